@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# Two bridges in the scenario's own network namespace. Nothing leads out of it.
+
+create_network() {
+  ip link set lo up
+  # A fixed address: a bridge otherwise takes that of its lowest port, and changes it when a node goes.
+  ip link add br0 address 02:00:00:00:00:01 up type bridge
+  ip link add br1 address 02:00:00:00:01:01 up type bridge
+  ip address add 192.0.2.1/24 dev br0
+  ip address add 198.51.100.1/24 dev br1
+  # Pass every frame unfiltered, as a switch would.
+  if [[ -d /proc/sys/net/bridge ]]; then
+    echo 0 | tee /proc/sys/net/bridge/bridge-nf-call-{ip,ip6,arp}tables >/dev/null
+  fi
+}
+
+# serve_dhcp ADDRESS: stands in for a cloud that gives one VM its address.
+serve_dhcp() {
+  printf '%s\n' 'interface br0' "start $1" "end $1" 'max_leases 1' "lease_file $RUN/leases" \
+    'option subnet 255.255.255.0' 'option router 192.0.2.1' 'option dns 192.0.2.1' >"$RUN/udhcpd.conf"
+  touch "$RUN/leases"
+  in_tree "$TOOLS_TREE" busybox udhcpd "$RUN/udhcpd.conf"
+}
