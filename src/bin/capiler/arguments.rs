@@ -1,0 +1,151 @@
+//! The command line. The comments here are its help text.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use capiler::{Format, Medium, Options, Schema};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+
+/// Compiles cluster manifests into kubeadm configs and cloud-init or Ignition userdata
+#[derive(Parser)]
+#[command(name = "capiler", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// When to colour diagnostics
+    #[arg(long, global = true, value_name = "WHEN", default_value_t, display_order = 100)]
+    pub color: ColorChoice,
+    /// The form of diagnostics, and of what `show` lists
+    #[arg(short, long, global = true, value_name = "FORM", value_enum, default_value_t, display_order = 100)]
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Output {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write each machine's userdata
+    Render(Render),
+    /// List what lands on one node, and which field put it there
+    Show(Show),
+    /// Make keys, join tokens and kubeconfigs
+    #[command(subcommand)]
+    Secrets(Secrets),
+    /// Print the JSON Schema of one of capiler's own kinds
+    Schema {
+        #[arg(ignore_case = true, value_parser = choice(Schema::ALL.iter().map(|&schema| (schema.kind(), schema)).collect()))]
+        kind: Schema,
+    },
+}
+
+#[derive(Args)]
+pub struct Manifests {
+    /// Files, directories of *.yaml, *.yml and *.json, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Only this cluster
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    /// The cluster exists: every control plane joins, and no CA or encryption key is made anew
+    #[arg(long)]
+    pub initialized: bool,
+}
+
+#[derive(Args)]
+pub struct Render {
+    #[command(flatten)]
+    pub manifests: Manifests,
+    /// Write files and an index.json here, in place of userdata on standard output
+    #[arg(long, value_name = "DIR")]
+    pub output_dir: Option<PathBuf>,
+    /// Key material, or - for standard input. Without it the output is a preview, which holds no secret and cannot boot
+    #[arg(long, value_name = "FILE")]
+    pub secrets: Option<PathBuf>,
+    /// Add what is missing to the secrets file, and make the file if need be
+    #[arg(long, requires = "secrets")]
+    pub create_secrets: bool,
+    /// Only this machine or spare slot
+    #[arg(long, value_name = "NAME")]
+    pub machine: Option<String>,
+    /// Override the manifests' format
+    #[arg(long, value_parser = format())]
+    pub format: Option<Format>,
+    /// Also pack the userdata as an ISO image, vSphere guestinfo values or a Cluster API bootstrap Secret
+    #[arg(long, value_parser = choice(vec![("iso", Medium::Iso), ("guestinfo", Medium::GuestInfo), ("secret", Medium::Secret)]))]
+    pub media: Option<Medium>,
+}
+
+#[derive(Args)]
+pub struct Show {
+    #[command(flatten)]
+    pub manifests: Manifests,
+    /// The machine or spare slot
+    #[arg(long, value_name = "NAME")]
+    pub machine: String,
+    /// Print this file of the node, with stand-ins for any secrets
+    #[arg(long, value_name = "PATH")]
+    pub file: Option<String>,
+    /// Override the manifests' format
+    #[arg(long, value_parser = format())]
+    pub format: Option<Format>,
+}
+
+#[derive(Subcommand)]
+pub enum Secrets {
+    /// Add the CAs, keys, token and serving certificates that the secrets file lacks
+    Create(Stored),
+    /// Add a join token, and print the Secret that registers it with a running cluster
+    Token {
+        #[command(flatten)]
+        stored: Stored,
+        /// How long it lasts, such as 30m or 2h
+        #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = lifetime)]
+        ttl: Duration,
+    },
+    /// Print an administrator's kubeconfig
+    Kubeconfig(Stored),
+}
+
+#[derive(Args)]
+pub struct Stored {
+    #[command(flatten)]
+    pub manifests: Manifests,
+    /// The secrets file
+    #[arg(long, value_name = "FILE")]
+    pub secrets: PathBuf,
+}
+
+impl Manifests {
+    pub fn options(&self, format: Option<Format>) -> Options {
+        let options = if self.initialized { Options::new().initialized() } else { Options::new() };
+        let options = self.cluster.iter().fold(options, Options::cluster);
+        format.into_iter().fold(options, Options::format)
+    }
+}
+
+fn format() -> impl TypedValueParser<Value = Format> {
+    choice([Format::CloudConfig, Format::Ignition].map(|format| (format.name(), format)).into())
+}
+
+/// The library's types know nothing of clap.
+fn choice<T: Copy + Send + Sync + 'static>(choices: Vec<(&'static str, T)>) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).try_map(move |given| {
+        choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(&given))
+            .map(|&(_, value)| value)
+            .ok_or("unknown value")
+    })
+}
+
+fn lifetime(text: &str) -> Result<Duration, &'static str> {
+    let parsed =
+        text.parse::<jiff::SignedDuration>().ok().filter(|parsed| (1..=365 * 24 * 3600).contains(&parsed.as_secs()));
+    parsed.map(|parsed| parsed.unsigned_abs()).ok_or("give a duration from 1s to 8760h, such as 30m or 2h")
+}

@@ -1,0 +1,29 @@
+//! The `capiler` command. It gathers input, calls the library, and stores what that gives.
+
+mod arguments;
+mod console;
+mod failure;
+mod input;
+mod output;
+mod render;
+mod secrets;
+mod secrets_file;
+mod show;
+
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command};
+use clap::Parser;
+use console::Console;
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let mut console = Console::new(arguments.color, arguments.output);
+    let result = match &arguments.command {
+        Command::Render(render) => render::run(render, &mut console),
+        Command::Show(show) => show::run(show, &mut console),
+        Command::Secrets(secrets) => secrets::run(secrets, &mut console),
+        Command::Schema { kind } => console::print(kind.to_json()),
+    };
+    console.finish(result)
+}

@@ -1,0 +1,71 @@
+//! `capiler render`.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::time::SystemTime;
+
+use capiler::{Machine, Medium, Options, compile};
+
+use crate::arguments::Render;
+use crate::console::{Console, count, printed};
+use crate::failure::{Failure, Outcome};
+use crate::input;
+use crate::output::{self, Scope};
+use crate::secrets_file::{self, Locked, random_seed};
+
+pub fn run(arguments: &Render, console: &mut Console) -> Outcome {
+    let mut sources = input::manifests(&arguments.manifests.paths, arguments.secrets.as_deref())?;
+    let locked = match &arguments.secrets {
+        Some(path) if arguments.create_secrets => Some(Locked::read_into(&mut sources, path)?),
+        Some(path) => secrets_file::read_into(&mut sources, path).map(|()| None)?,
+        None => None,
+    };
+    let (now, is_bootable) = (SystemTime::now(), arguments.secrets.is_some());
+    let options = arguments.media.into_iter().fold(arguments.manifests.options(arguments.format), Options::medium);
+    let mut model = compile(sources, &if is_bootable { options.bootable(now) } else { options })?;
+    console.report(model.report().clone());
+
+    let added = match locked {
+        Some(file) => Some((file, model.create_secrets(now, random_seed()?)?)),
+        None => None,
+    };
+    let machines = match &arguments.machine {
+        Some(name) => vec![input::machine(&model, name)?],
+        None => model.machines().collect(),
+    };
+    if arguments.output_dir.is_none()
+        && arguments.media == Some(Medium::Iso)
+        && (machines.len() > 1 || io::stdout().is_terminal())
+    {
+        return Err(Failure::Usage("an ISO image needs `--output-dir`, or `--machine` and a redirection".to_owned()));
+    }
+    model.verify(&machines)?;
+    // The keys are stored before anything that holds them is.
+    if let Some((file, added)) = added {
+        file.append(&added, console)?;
+    }
+
+    let Some(directory) = &arguments.output_dir else { return stream(&machines, arguments.media) };
+    let scope = match (&arguments.machine, &arguments.manifests.cluster) {
+        (Some(_), _) => Scope::GivenMachines,
+        (None, Some(cluster)) => Scope::Cluster(cluster),
+        (None, None) => Scope::Everything,
+    };
+    output::write(directory, &machines, scope, is_bootable)?;
+    let remark = if is_bootable { "" } else { ", as a preview that cannot boot; pass --secrets for the real thing" };
+    console.say(format!("wrote {} to {}{remark}", count(machines.len(), "machine"), directory.display()));
+    Ok(())
+}
+
+/// One machine's output stands alone. Several make a YAML stream, each document after a line that names it.
+fn stream(machines: &[Machine<'_>], medium: Option<Medium>) -> Outcome {
+    let mut out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
+    for machine in machines {
+        let rendered = machine.render()?;
+        if machines.len() > 1 {
+            printed(writeln!(out, "--- # {}/{}", machine.cluster(), machine.name()))?;
+        }
+        let packed = medium.and_then(|medium| rendered.file(medium.file_name()));
+        printed(out.write_all(packed.unwrap_or(rendered.user_data().as_bytes())))?;
+    }
+    printed(out.flush())
+}

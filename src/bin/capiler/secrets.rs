@@ -1,0 +1,49 @@
+//! `capiler secrets`.
+
+use std::time::SystemTime;
+
+use capiler::{Model, compile};
+
+use crate::arguments::Secrets;
+use crate::console::{Console, print};
+use crate::failure::{Failure, Outcome};
+use crate::input;
+use crate::secrets_file::{self, Locked, random_seed};
+
+pub fn run(command: &Secrets, console: &mut Console) -> Outcome {
+    let (Secrets::Create(stored) | Secrets::Token { stored, .. } | Secrets::Kubeconfig(stored)) = command;
+    let (options, path) = (stored.manifests.options(None), &stored.secrets);
+    let mut sources = input::manifests(&stored.manifests.paths, Some(path))?;
+    match command {
+        Secrets::Create(_) => {
+            let file = Locked::read_into(&mut sources, path)?;
+            let added = compile(sources, &options)?.create_secrets(SystemTime::now(), random_seed()?)?;
+            if added.is_empty() {
+                console.say(format!("{} lacks nothing", path.display()));
+            }
+            file.append(&added, console)
+        }
+        Secrets::Token { ttl, .. } => {
+            let file = Locked::read_into(&mut sources, path)?;
+            let mut model = compile(sources, &options)?;
+            let token = model.create_token(&only_cluster(&model)?, *ttl, SystemTime::now(), random_seed()?)?;
+            file.append(token.secrets(), console)?;
+            console.say(
+                "if the cluster is running, it accepts the token once the printed Secret is applied to it".to_owned(),
+            );
+            print(token.registration())
+        }
+        Secrets::Kubeconfig(_) => {
+            secrets_file::read_into(&mut sources, path)?;
+            let model = compile(sources, &options)?;
+            print(model.kubeconfig(&only_cluster(&model)?, SystemTime::now(), random_seed()?)?)
+        }
+    }
+}
+
+fn only_cluster(model: &Model) -> Outcome<String> {
+    match model.clusters().collect::<Vec<_>>()[..] {
+        [only] => Ok(only.to_owned()),
+        ref several => Err(Failure::Usage(format!("choose one of {} with `--cluster`", several.join(", ")))),
+    }
+}

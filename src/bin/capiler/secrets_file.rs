@@ -1,0 +1,101 @@
+//! The secrets file, which only ever grows, and is replaced whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use capiler::{NewSecrets, Sources};
+
+use crate::console::{Console, count};
+use crate::failure::{Doing, Failure, Outcome};
+use crate::input;
+
+/// Adds the file to `sources`, for a command that will not change it.
+pub fn read_into(sources: &mut Sources, path: &Path) -> Outcome {
+    let content = match input::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let fix = "for a new cluster, make it with `--create-secrets` or `capiler secrets create`";
+            return Err(Failure::Usage(format!("there is no secrets file {}; {fix}", path.display())));
+        }
+        other => other.doing("read", path)?,
+    };
+    sources.add(input::display_name(path), content);
+    Ok(())
+}
+
+/// The file, locked from before it is read until it is written, so that a second run sees the first's keys.
+pub struct Locked {
+    shown: PathBuf,
+    real: PathBuf,
+    content: Vec<u8>,
+    /// The lock is on the directory, because the file is replaced and may not exist yet.
+    directory: File,
+}
+
+impl Locked {
+    pub fn read_into(sources: &mut Sources, path: &Path) -> Outcome<Self> {
+        if input::is_standard_input(path) || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+            return Err(Failure::Usage(format!(
+                "new secrets cannot be stored in {}; name a file",
+                input::display_name(path)
+            )));
+        }
+        let real = through_links(path)?;
+        let parent = parent(&real);
+        let directory = fs::create_dir_all(parent).and_then(|()| File::open(parent)).doing("open", parent)?;
+        directory.lock().doing("lock", parent)?;
+        let content = match input::read(&real) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            other => other.doing("read", path)?,
+        };
+        sources.add(input::display_name(path), content.clone());
+        Ok(Self { shown: path.to_owned(), real, content, directory })
+    }
+
+    /// Stores `added` after what the file holds, and releases the lock.
+    pub fn append(self, added: &NewSecrets, console: &mut Console) -> Outcome {
+        if added.is_empty() {
+            return Ok(());
+        }
+        if matches!(self.content[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            return Err(Failure::Usage(format!(
+                "cannot add to {}, which is UTF-16; save it as UTF-8",
+                self.shown.display()
+            )));
+        }
+        let separator = if self.content.last().is_none_or(|&last| last == b'\n') { "" } else { "\n" };
+        let write = || {
+            // It is made with mode 0600.
+            let mut next = tempfile::Builder::new().prefix(".capiler-secrets-").tempfile_in(parent(&self.real))?;
+            next.write_all(&[&self.content, separator.as_bytes(), added.to_yaml().as_bytes()].concat())?;
+            next.as_file().sync_all()?;
+            next.persist(&self.real)?;
+            self.directory.sync_all()
+        };
+        write().doing("write", &self.shown)?;
+        console.say(format!("added {} to {}", count(added.names().len(), "Secret"), self.shown.display()));
+        Ok(())
+    }
+}
+
+/// Where a link leads, even if nothing is there yet. Replacing the link itself would split the keys in two.
+fn through_links(path: &Path) -> Outcome<PathBuf> {
+    let mut real = path.to_owned();
+    for _ in 0..40 {
+        match fs::read_link(&real) {
+            Ok(target) => real = parent(&real).join(target),
+            Err(_) => return Ok(real),
+        }
+    }
+    Err(Failure::Usage(format!("cannot read {}: it is a loop of links", path.display())))
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn random_seed() -> Outcome<[u8; 32]> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(|error| Failure::Usage(format!("the system gave no random bytes: {error}")))?;
+    Ok(seed)
+}

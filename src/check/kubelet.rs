@@ -1,0 +1,39 @@
+//! Settings that the kubelet refuses or cuts short.
+
+use crate::diagnostic::{Code, Finding, Findings};
+use crate::kubeadm::kubelet_may_set;
+use crate::model::{Machine, Pool};
+
+/// glibc and the kubelet both stop at this many.
+const MAX_NAMESERVERS: usize = 3;
+
+pub(super) fn check(pool: &Pool, findings: &mut Findings) {
+    let sections = &pool.bootstrap.kubeadm;
+    for registration in [&sections.init.node_registration, &sections.join.node_registration] {
+        let Some(labels) = registration.kubelet_extra_args.0.get("node-labels") else { continue };
+        let keys = labels.split(',').filter_map(|label| label.split('=').next()).map(str::trim);
+        for key in keys.filter(|key| !kubelet_may_set(key)) {
+            findings.push(
+                Finding::error(
+                    Code::ForbiddenLabel,
+                    labels.span,
+                    format!("the kubelet will not start with the label `{key}`"),
+                )
+                .help("move it to the machines' `labels`, from where it goes into the Node patch"),
+            );
+        }
+    }
+    if !pool.kubelet.is_empty() && !pool.version.patches_kubelet_config() {
+        let message = format!("kubeadm {} cannot give one pool's kubelets settings of their own", pool.version);
+        let finding = Finding::warning(Code::UnsupportedByKubeadm, pool.kubelet.span, message);
+        findings.push(finding.help("only the cluster's `kubelet` takes effect before 1.25"));
+    }
+}
+
+pub(super) fn check_resolver(machine: Machine<'_>, findings: &mut Findings) {
+    if let Some(resolver) = machine.resolver().filter(|resolver| resolver.nameservers.len() > MAX_NAMESERVERS) {
+        let message =
+            format!("only the first {MAX_NAMESERVERS} of these {} nameservers are used", resolver.nameservers.len());
+        findings.push(Finding::warning(Code::TooManyNameservers, resolver.span, message).help("remove the rest"));
+    }
+}

@@ -1,0 +1,130 @@
+//! Complaints as the phases make them.
+
+use std::collections::HashSet;
+
+use super::{Code, Severity, Span};
+
+/// One complaint. Its text is lower case, uses the user's field names and never holds a secret.
+#[derive(Clone, Debug)]
+#[must_use]
+pub(crate) struct Finding {
+    pub(super) code: Code,
+    pub(super) severity: Severity,
+    pub(super) message: String,
+    pub(super) span: Span,
+    pub(super) related: Vec<(Span, String)>,
+    pub(super) help: Option<String>,
+}
+
+impl Finding {
+    pub fn new(severity: Severity, code: Code, span: Span, message: impl Into<String>) -> Self {
+        Self { code, severity, message: message.into(), span, related: Vec::new(), help: None }
+    }
+
+    pub fn error(code: Code, span: Span, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, span, message)
+    }
+
+    pub fn warning(code: Code, span: Span, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, span, message)
+    }
+
+    pub fn note(code: Code, span: Span, message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, code, span, message)
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// Adds another place that is involved.
+    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.related.push((span, label.into()));
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Offers the candidate nearest to `written` as the fix, or `otherwise` if none is near.
+    pub fn suggest<'a>(
+        self,
+        written: &str,
+        candidates: impl IntoIterator<Item = &'a str>,
+        otherwise: impl Into<String>,
+    ) -> Self {
+        match closest(written, candidates) {
+            Some(name) => self.help(format!("did you mean `{name}`?")),
+            None => self.help(otherwise),
+        }
+    }
+}
+
+/// Collects findings, keeping one for each cause.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Findings {
+    pub(super) list: Vec<Finding>,
+    seen: HashSet<(Code, Span, String)>,
+    stood_in: HashSet<Span>,
+}
+
+impl Findings {
+    pub fn push(&mut self, finding: Finding) {
+        let is_consequence = self.stood_in.contains(&finding.span);
+        if !is_consequence && self.seen.insert((finding.code, finding.span, finding.message.clone())) {
+            self.list.push(finding);
+        }
+    }
+
+    /// Records an error after which the reader made a value up. Complaints about that value are dropped.
+    pub fn push_final(&mut self, finding: Finding) {
+        self.stood_in.insert(finding.span);
+        if self.seen.insert((finding.code, finding.span, finding.message.clone())) {
+            self.list.push(finding);
+        }
+    }
+
+    /// The value, or nothing after recording why there is none.
+    pub fn take<T>(&mut self, result: Result<T, Finding>) -> Option<T> {
+        result.map_err(|finding| self.push(finding)).ok()
+    }
+
+    pub fn append(&mut self, other: Self) {
+        other.list.into_iter().for_each(|finding| self.push(finding));
+        self.stood_in.extend(other.stood_in);
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.list.iter().any(Finding::is_error)
+    }
+}
+
+impl From<Finding> for Findings {
+    fn from(finding: Finding) -> Self {
+        let mut findings = Self::default();
+        findings.push(finding);
+        findings
+    }
+}
+
+/// The candidate that `written` is most likely a misspelling of.
+pub(crate) fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let written = written.to_lowercase();
+    let tolerance = (written.len() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(written.len()) <= tolerance)
+        .map(|candidate| (strsim::osa_distance(&written, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= tolerance)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// `` `a`, `b` or `c` ``
+pub(crate) fn one_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut names: Vec<String> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() { last } else { format!("{} or {last}", names.join(", ")) }
+}

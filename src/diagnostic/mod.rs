@@ -1,0 +1,16 @@
+//! Input text with positions, and complaints about it.
+//!
+//! The phases collect [`Finding`]s, which hold spans. At the library's edge these become
+//! [`Diagnostic`]s, which hold file names, lines and masked excerpts and outlive the input.
+
+mod code;
+mod excerpt;
+mod finding;
+mod report;
+mod source;
+
+pub use code::Code;
+pub(crate) use finding::{Finding, Findings, closest, one_of};
+pub use report::{Color, Diagnostic, Report, Severity};
+pub use source::Sources;
+pub(crate) use source::{SourceFile, Span};

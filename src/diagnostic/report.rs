@@ -1,0 +1,191 @@
+//! Diagnostics as callers get them, and their text and JSON forms.
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::Serialize;
+
+use super::excerpt::Excerpt;
+use super::{Code, Findings, Sources};
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Correct output is not possible.
+    Error,
+    /// The output is as asked, but probably not as meant.
+    Warning,
+    /// Worth knowing.
+    Note,
+}
+
+/// Whether text is styled for a terminal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Color {
+    /// Plain text.
+    Never,
+    /// ANSI colours.
+    Always,
+}
+
+/// One complaint about the input. No part of it shows a secret.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Diagnostic {
+    severity: Severity,
+    place: Option<Excerpt>,
+    code: Code,
+    message: String,
+    related: Vec<(Excerpt, String)>,
+    help: Option<String>,
+}
+
+impl Diagnostic {
+    /// The stable code, for programs to branch on.
+    pub fn code(&self) -> Code {
+        self.code
+    }
+
+    /// How much it matters.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// How to fix it.
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+
+    /// The name given to [`Sources::add`].
+    pub fn file(&self) -> Option<&str> {
+        self.place.as_ref().map(|place| place.file.as_str())
+    }
+
+    /// The line, from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.place.as_ref().map(|place| place.line)
+    }
+
+    /// The column in characters, from 1.
+    pub fn column(&self) -> Option<usize> {
+        self.place.as_ref().map(|place| place.column)
+    }
+
+    fn group(&self) -> Group<'_> {
+        fn snippet(excerpt: &Excerpt) -> Snippet<'_, annotate_snippets::Annotation<'_>> {
+            Snippet::source(&excerpt.text).line_start(excerpt.line).path(&excerpt.file)
+        }
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
+        };
+        let primary = self.place.iter().map(|at| snippet(at).annotation(AnnotationKind::Primary.span(at.highlight())));
+        let related = self
+            .related
+            .iter()
+            .map(|(at, label)| snippet(at).annotation(AnnotationKind::Context.span(at.highlight()).label(label)));
+        Group::with_title(level.primary_title(&self.message).id(self.code.name()))
+            .elements(primary.chain(related))
+            .elements(self.help.iter().map(|help| Level::HELP.message(help)))
+    }
+}
+
+/// Diagnostics, errors first and then in file order. It prints as rustc's do.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Report {
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Report {
+    pub(crate) fn new(findings: &Findings, sources: &Sources) -> Self {
+        let located = findings.list.iter().map(|finding| Diagnostic {
+            severity: finding.severity,
+            place: Excerpt::new(sources, finding.span),
+            code: finding.code,
+            message: printable(&finding.message),
+            related: (finding.related.iter())
+                .filter_map(|(span, label)| Some((Excerpt::new(sources, *span)?, label.clone())))
+                .collect(),
+            help: finding.help.as_deref().map(printable),
+        });
+        Self::default().merged(Self { diagnostics: located.collect() })
+    }
+
+    /// The diagnostics in order.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// Whether any diagnostic is an error.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// Both reports as one, without repeats.
+    #[must_use]
+    pub fn merged(mut self, other: Self) -> Self {
+        self.diagnostics.extend(other.diagnostics);
+        self.diagnostics.sort();
+        self.diagnostics.dedup();
+        self
+    }
+
+    /// The report for people, with source excerpts.
+    pub fn to_text(&self, color: Color) -> String {
+        let renderer = match color {
+            Color::Never => Renderer::plain(),
+            Color::Always => Renderer::styled(),
+        };
+        self.diagnostics.iter().map(|diagnostic| renderer.render(&[diagnostic.group()]) + "\n\n").collect()
+    }
+
+    /// The report for programs: `{formatVersion, diagnostics: [{code, severity, message, file, line, column, help}]}`.
+    pub fn to_json(&self) -> String {
+        let diagnostics: Vec<_> = (self.diagnostics.iter())
+            .map(|diagnostic| {
+                serde_json::json!({
+                    "code": diagnostic.code.name(),
+                    "severity": diagnostic.severity,
+                    "message": diagnostic.message,
+                    "file": diagnostic.file(),
+                    "line": diagnostic.line(),
+                    "column": diagnostic.column(),
+                    "help": diagnostic.help,
+                })
+            })
+            .collect();
+        format!("{:#}\n", serde_json::json!({"formatVersion": 1, "diagnostics": diagnostics}))
+    }
+}
+
+/// Messages quote the input, which must not be able to drive a terminal or fake a line.
+fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+    }
+    shown
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.to_text(Color::Never).trim_end())
+    }
+}
+
+impl fmt::Debug for Report {
+    /// The same as `Display`, so that `?` in `main` and `unwrap` print something readable.
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl std::error::Error for Report {}

@@ -1,0 +1,147 @@
+//! The input files, laid end to end so that two numbers name any place in any of them.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::{Code, Finding};
+
+/// Spans are 32 bits wide, and a 5,000-node cluster is under 10 MiB.
+const MAX_INPUT_BYTES: usize = 256 << 20;
+
+/// A range of input text. The default points nowhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub const NONE: Self = Self { start: 0, end: 0 };
+}
+
+/// Named texts to compile: manifests, and any stored Secrets.
+#[derive(Default)]
+pub struct Sources {
+    files: Vec<SourceFile>,
+    rejected: Vec<Finding>,
+    secret_spans: Vec<Span>,
+}
+
+pub(crate) struct SourceFile {
+    pub name: String,
+    pub text: String,
+    start: u32,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Sources {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds one file of YAML or JSON documents. `name` is what diagnostics call it.
+    pub fn add(&mut self, name: impl Into<String>, content: impl Into<Vec<u8>>) -> &mut Self {
+        let (name, content) = (name.into(), content.into());
+        // Files start at 1 and leave a gap, so that no position is `Span::NONE` or in two files.
+        let start = self.files.last().map_or(1, |last| last.start + last.text.len() as u32 + 1);
+        let here = Span { start, end: start };
+        let text = if start as usize + content.len() > MAX_INPUT_BYTES {
+            let message = format!("the input is larger than {} MiB", MAX_INPUT_BYTES >> 20);
+            self.rejected.push(Finding::error(Code::InputTooLarge, here, message).help("pass fewer clusters at once"));
+            String::new()
+        } else {
+            decode(content).unwrap_or_else(|line| {
+                let message = format!("line {line} of this file is not UTF-8 text");
+                self.rejected.push(Finding::error(Code::UnreadableText, here, message).help("save the file as UTF-8"));
+                String::new()
+            })
+        };
+        self.files.push(SourceFile { name, text, start, line_starts: OnceLock::new() });
+        self
+    }
+
+    pub(crate) fn files(&self) -> &[SourceFile] {
+        &self.files
+    }
+
+    /// Why some files were left empty.
+    pub(crate) fn rejected(&self) -> &[Finding] {
+        &self.rejected
+    }
+
+    /// Keeps these spans out of every excerpt.
+    pub(crate) fn hide(&mut self, spans: Vec<Span>) {
+        self.secret_spans = spans;
+    }
+
+    pub(super) fn secret_spans(&self) -> &[Span] {
+        &self.secret_spans
+    }
+
+    pub(crate) fn file_at(&self, span: Span) -> Option<&SourceFile> {
+        self.files[..self.files.partition_point(|file| file.start <= span.start)].last()
+    }
+
+    /// The file name and line where `span` starts.
+    pub(crate) fn position(&self, span: Span) -> Option<(&str, usize)> {
+        let file = self.file_at(span)?;
+        Some((&file.name, file.line_at(file.range(span).start).0))
+    }
+}
+
+impl fmt::Debug for Sources {
+    /// Names only: the text may hold secrets.
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_list().entries(self.files.iter().map(|file| &file.name)).finish()
+    }
+}
+
+impl SourceFile {
+    pub fn span(&self, bytes: Range<usize>) -> Span {
+        Span { start: self.start + bytes.start as u32, end: self.start + bytes.end as u32 }
+    }
+
+    /// The part of `span` that lies in this file.
+    pub(super) fn range(&self, span: Span) -> Range<usize> {
+        let local = |position: u32| self.text.floor_char_boundary(position.saturating_sub(self.start) as usize);
+        local(span.start)..local(span.end)
+    }
+
+    /// The number, from 1, and the bytes of the line that holds `offset`.
+    pub(super) fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
+        let starts = self.line_starts.get_or_init(|| {
+            std::iter::once(0).chain(self.text.match_indices('\n').map(|(index, _)| index + 1)).collect()
+        });
+        let number = starts.partition_point(|&start| start <= offset);
+        let (start, end) = (starts[number - 1], starts.get(number).copied().unwrap_or(self.text.len()));
+        (number, start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len())
+    }
+}
+
+/// Text without its byte-order mark, or the line at which it stops being text.
+fn decode(bytes: Vec<u8>) -> Result<String, usize> {
+    let unit: fn([u8; 2]) -> u16 = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return decode_utf8(bytes),
+    };
+    let (pairs, rest) = bytes[2..].as_chunks::<2>();
+    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+    String::from_utf16(&units).ok().filter(|_| rest.is_empty()).ok_or(1)
+}
+
+fn decode_utf8(bytes: Vec<u8>) -> Result<String, usize> {
+    let line_of = |before: &[u8]| 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+    let mut text =
+        String::from_utf8(bytes).map_err(|error| line_of(&error.as_bytes()[..error.utf8_error().valid_up_to()]))?;
+    // The parser would take a NUL for the end of the file, and drop what follows.
+    if let Some(index) = text.find('\0') {
+        return Err(line_of(&text.as_bytes()[..index]));
+    }
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}

@@ -1,0 +1,44 @@
+//! cloud-init's meta-data and network-config.
+
+use crate::model::{Machine, Nic, Placeholder};
+use crate::yaml::{Map, Value};
+
+/// With the keys that Cluster API manifests read through `ds.meta_data`.
+pub(super) fn meta_data(machine: Machine<'_>) -> Map<'_> {
+    let value = |placeholder| machine.placeholder(placeholder).unwrap_or_else(|| machine.member.name.to_string());
+    Map::new()
+        .with("instance-id", value(Placeholder::InstanceId))
+        .with("local-hostname", value(Placeholder::NodeName))
+        .with("hostname", value(Placeholder::ShortName))
+        .with("name", value(Placeholder::NodeName))
+        .with("local-ipv4", machine.placeholder(Placeholder::Ipv4))
+}
+
+/// Version 2. Entries go by the NIC's name, since a MAC address is rarely known before the VM exists.
+pub(super) fn network_config(nics: &[Nic]) -> Option<Map<'_>> {
+    let ethernets: Map<'_> = nics.iter().map(|nic| (nic.name.as_str(), ethernet(nic))).collect();
+    (!nics.is_empty()).then(|| Map::new().with("version", 2_i64).with("ethernets", ethernets))
+}
+
+fn ethernet(nic: &Nic) -> Map<'_> {
+    let routes = nic.routes.iter().map(|route| {
+        (Map::new().with("to", route.to.to_string()).with("via", route.via.to_string()))
+            .with("metric", route.metric)
+            .with("on-link", route.on_link.then_some(true))
+    });
+    let nameservers = Map::new()
+        .with("addresses", nic.resolver.nameservers.iter().map(ToString::to_string).collect::<Value<'_>>())
+        .with("search", nic.resolver.search.iter().map(|domain| domain.as_str()).collect::<Value<'_>>());
+    Map::new()
+        .with("match", Map::new().with("macaddress", nic.mac.as_ref().map(|mac| mac.as_str())))
+        .with("set-name", nic.mac.as_ref().map(|_| nic.name.as_str()))
+        .with("dhcp4", nic.dhcp4.is_some())
+        .with("dhcp6", nic.dhcp6.is_some())
+        .with("accept-ra", nic.dhcp6.is_some())
+        .with("dhcp4-overrides", nic.dhcp4.as_ref().map(|dhcp| dhcp.overrides.clone()))
+        .with("dhcp6-overrides", nic.dhcp6.as_ref().map(|dhcp| dhcp.overrides.clone()))
+        .with("addresses", nic.addresses.iter().map(ToString::to_string).collect::<Value<'_>>())
+        .with("mtu", nic.mtu)
+        .with("routes", routes.collect::<Value<'_>>())
+        .with("nameservers", nameservers)
+}

@@ -1,0 +1,163 @@
+//! Runs the features in order, and settles whose file wins at a path.
+
+use std::borrow::Cow;
+
+use super::{Command, Content, File, Host, Origin, Timing, UNIT_DIRECTORY};
+use super::{credentials, disks, guard, kernel, names, portable, steps, user, vip};
+use crate::diagnostic::{Code, Finding, Findings};
+use crate::model::{Machine, Mode, Owner, PoolRole, Role, is_within};
+use crate::secrets::{Disclosure, KeyPair, Material};
+
+/// What a node gets besides its manifests.
+#[derive(Clone, Copy)]
+pub(crate) struct Inputs<'m> {
+    pub material: &'m Material,
+    pub serving: Option<&'m KeyPair>,
+    pub disclosure: Disclosure,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Boot,
+    /// It must refuse to run.
+    Preview,
+    /// To tell whether two nodes differ. The order of joining, which leaves no trace on them, is left out.
+    Comparison,
+}
+
+pub(crate) fn build<'m>(machine: Machine<'m>, inputs: Inputs<'m>, findings: &mut Findings) -> Host<'m> {
+    let (pool, bootstrap) = (machine.pool, &machine.pool.bootstrap);
+    let host = Host {
+        hostname: machine.slot().map(|_| &machine.member.name.value),
+        owns_hosts_file: false,
+        nics: if pool.platform.configures_network { machine.nics() } else { &[] },
+        files: Vec::new(),
+        enabled_units: Vec::new(),
+        accounts: Vec::new(),
+        ntp: bootstrap.ntp.as_ref(),
+        disk_setup: &bootstrap.disk_setup,
+        home_mount: pool.platform.home_mount.as_ref(),
+        boot_commands: Vec::new(),
+        commands: Vec::new(),
+        kubeadm_config: String::new(),
+        must_spare_disks: false,
+    };
+    let mut builder = Builder { machine, inputs, host, user_files: Vec::new(), needs: Needs::default(), findings };
+    // The user's files come first, so that each of ours can see whether it is wanted.
+    user::add(&mut builder);
+    guard::add(&mut builder);
+    names::add(&mut builder);
+    kernel::add(&mut builder);
+    credentials::add(&mut builder);
+    disks::add(&mut builder);
+    vip::add(&mut builder);
+    steps::add(&mut builder);
+    portable::add(&mut builder);
+    builder.host.files.append(&mut builder.user_files);
+    builder.host
+}
+
+pub(super) struct Builder<'m, 'f> {
+    pub machine: Machine<'m>,
+    pub inputs: Inputs<'m>,
+    pub host: Host<'m>,
+    pub user_files: Vec<File<'m>>,
+    pub needs: Needs,
+    pub findings: &'f mut Findings,
+}
+
+/// What features ask of the script that runs before the user's commands.
+#[derive(Default)]
+pub(super) struct Needs {
+    pub modules: Vec<&'static str>,
+    pub disks: bool,
+    pub ipvs: bool,
+    pub boot_vip: bool,
+}
+
+impl<'m> Builder<'m, '_> {
+    pub fn is_guarded(&self) -> bool {
+        self.inputs.purpose == Purpose::Preview || self.machine.role == Role::Init
+    }
+
+    /// The origin of what every node of the pool has.
+    pub fn pool_origin(&self) -> Origin {
+        Origin::new(
+            if self.machine.pool.role == PoolRole::Worker { "the worker pool" } else { "the control plane" },
+            self.machine.pool.span,
+        )
+    }
+
+    /// The cluster's other control planes.
+    pub fn peers(&self) -> impl Iterator<Item = Machine<'m>> + use<'m> {
+        let (own, is_wanted) = (self.machine.member, self.inputs.purpose != Purpose::Comparison);
+        self.machine.cluster.control_plane_places().filter(move |peer| is_wanted && !std::ptr::eq(peer.member, own))
+    }
+
+    /// Adds a file of ours, unless the user has one at that path.
+    pub fn add_file(&mut self, path: impl Into<Cow<'m, str>>, content: Content<'m>, mode: Mode, origin: Origin) {
+        let path = path.into();
+        for file in self.user_files.iter().filter(|file| is_within(&path, &file.path) || is_within(&file.path, &path)) {
+            if file.path != path {
+                let message = format!("`{}` cannot be a file, because the node needs `{path}`", file.path);
+                self.findings
+                    .push(Finding::error(Code::DuplicatePath, file.origin.span, message).help("choose another path"));
+            } else if !file.append {
+                let message = format!("this file is used in place of the `{path}` that capiler would write");
+                let finding = Finding::note(Code::GeneratedFileReplaced, file.origin.span, message);
+                return self.findings.push(finding.help("remove it to get the generated one"));
+            }
+        }
+        let (owner, timing) = (Owner::default(), Timing::Early);
+        self.host.files.push(File {
+            path,
+            content,
+            mode,
+            owner,
+            append: false,
+            compress: false,
+            timing,
+            is_generated: true,
+            origin,
+        });
+    }
+
+    pub fn add_text(
+        &mut self,
+        path: impl Into<Cow<'m, str>>,
+        text: impl Into<Cow<'m, str>>,
+        mode: Mode,
+        origin: Origin,
+    ) {
+        self.add_file(path, Content::Text(text.into()), mode, origin);
+    }
+
+    /// Adds a unit or, with a name such as `a.service.d/b.conf`, a drop-in.
+    pub fn add_unit(&mut self, name: &str, text: impl Into<Cow<'m, str>>, origin: Origin) {
+        self.add_text(format!("{UNIT_DIRECTORY}{name}"), text, Mode::PUBLIC, origin);
+    }
+
+    pub fn add_enabled_unit(&mut self, name: impl Into<Cow<'m, str>>, text: impl Into<Cow<'m, str>>, origin: Origin) {
+        let name = name.into();
+        self.add_unit(&name, text, origin);
+        self.host.enabled_units.push(name);
+    }
+
+    /// Drops the user's file at a path that belongs to the slot, on a platform where the slot wins.
+    pub fn claim_for_slot(&mut self, path: &str) {
+        let slot_wins = self.machine.pool.platform.slot_wins;
+        for file in self.user_files.extract_if(.., |file| slot_wins && file.path == path) {
+            let message = format!("this file gives way to the `{path}` that is made for each machine");
+            self.findings.push(Finding::warning(Code::UserFileReplaced, file.origin.span, message).help("remove it"));
+        }
+    }
+
+    pub fn run(&mut self, command: impl Into<Cow<'m, str>>, origin: Origin) {
+        self.host.commands.push(Command { text: Content::Text(command.into()), origin });
+    }
+
+    pub fn all_files(&mut self) -> impl Iterator<Item = &mut File<'m>> {
+        self.host.files.iter_mut().chain(&mut self.user_files)
+    }
+}

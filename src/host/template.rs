@@ -1,0 +1,81 @@
+//! The line-oriented text under `templates/`. A value is escaped for the kind of file that it goes into.
+
+use std::sync::LazyLock;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
+
+/// A template's text, for one that has no variables.
+macro_rules! fixed {
+    ($name:literal) => {
+        include_str!(concat!("../../templates/", $name))
+    };
+}
+pub(super) use fixed;
+
+macro_rules! templates {
+    ($($name:literal,)*) => {
+        fn source(name: &str) -> Option<&'static str> {
+            match name {
+                $($name => Some(fixed!($name)),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+templates! {
+    "boot-vip.sh",
+    "capiler-disks.service",
+    "check-apiserver.sh",
+    "disk-setup.sh",
+    "disk.mount",
+    "guard-init.sh",
+    "hosts",
+    "ipvs.sh",
+    "join.sh",
+    "keepalived.conf",
+    "kubeadm.service",
+    "nic.link",
+    "nic.network",
+    "nic.nmconnection",
+    "prepare.sh",
+    "resolv.conf",
+}
+
+static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    let mut syntax = SyntaxConfig::builder();
+    // The usual `{#` would clash with the shell's `${#name}`.
+    syntax.trim_blocks(true).keep_trailing_newline(true).comment_delimiters("{##", "##}");
+    environment.set_syntax(syntax.build().expect("the delimiters differ"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    // In debug mode an error prints the variables.
+    environment.set_debug(false);
+    environment.set_formatter(escape);
+    environment.set_loader(|name| Ok(source(name).map(str::to_owned)));
+    environment
+});
+
+fn escape(output: &mut Output<'_>, state: &mut State<'_, '_>, value: &Value) -> Result<(), Error> {
+    if value.is_none() || value.is_undefined() {
+        return Err(Error::new(ErrorKind::UndefinedError, "a printed value is absent"));
+    }
+    let written = match (value.as_str(), state.name().rsplit('.').next()) {
+        (Some(text), Some("sh")) => output.write_str(&shell_word(text)),
+        (Some(text), Some("service" | "mount")) => output.write_str(&text.replace('%', "%%")),
+        _ => write!(output, "{value}"),
+    };
+    Ok(written?)
+}
+
+/// `text` as one word of a shell command. A NUL, the only thing that cannot be quoted, has been refused earlier.
+pub(super) fn shell_word(text: &str) -> std::borrow::Cow<'_, str> {
+    shlex::try_quote(text).unwrap_or("''".into())
+}
+
+/// Our templates are given checked values only, so a failure here is a bug that any test of the template shows.
+pub(super) fn render(name: &str, context: Value) -> String {
+    let rendered = TEMPLATES.get_template(name).and_then(|template| template.render(context));
+    rendered.unwrap_or_else(|error| panic!("template {name}: {error}"))
+}

@@ -1,0 +1,173 @@
+//! kubeadm's configuration for one machine, as v1beta3 or v1beta4, and the patch for its Node.
+
+mod cluster;
+mod labels;
+mod node;
+
+use std::borrow::Cow;
+
+pub(crate) use labels::{kubelet_may_set, node_patch};
+
+use crate::diagnostic::{Code, Finding, Findings, Span};
+use crate::manifest::common::{Number, TextMap};
+use crate::model::{Machine, Role, TextKind, Usage, given};
+use crate::release::KubeadmApi;
+use crate::secrets::{Disclosure, Material};
+use crate::yaml::{Map, Text, Value, has_jinja_marker};
+
+/// The documents that `machine` hands to kubeadm.
+pub(crate) fn documents<'m>(
+    machine: Machine<'m>,
+    material: &'m Material,
+    disclosure: Disclosure,
+    findings: &mut Findings,
+) -> Vec<Map<'m>> {
+    let mut writer = Writer::new(machine, material, disclosure, findings);
+    if machine.role != Role::Init {
+        return vec![writer.join_configuration()];
+    }
+    let mut documents = vec![writer.cluster_configuration(), writer.init_configuration()];
+    documents.extend(cluster::component_configurations(machine.cluster));
+    documents
+}
+
+/// The settings that a joining control plane downloads, with nothing of `machine` in them.
+pub(crate) fn cluster_documents<'m>(
+    machine: Machine<'m>,
+    material: &'m Material,
+    disclosure: Disclosure,
+) -> Vec<Map<'m>> {
+    let configuration = Writer::new(machine, material, disclosure, &mut Findings::default()).cluster_configuration();
+    [configuration].into_iter().chain(cluster::component_configurations(machine.cluster)).collect()
+}
+
+struct Writer<'m, 'f> {
+    machine: Machine<'m>,
+    material: &'m Material,
+    disclosure: Disclosure,
+    api: KubeadmApi,
+    findings: &'f mut Findings,
+}
+
+impl<'m, 'f> Writer<'m, 'f> {
+    fn new(machine: Machine<'m>, material: &'m Material, disclosure: Disclosure, findings: &'f mut Findings) -> Self {
+        Self { machine, material, disclosure, api: machine.pool.version.kubeadm_api(), findings }
+    }
+
+    fn document(&self, kind: &'static str) -> Map<'m> {
+        Map::object(self.api.api_version(), kind)
+    }
+
+    fn text(&mut self, text: &'m Text) -> Value<'m> {
+        self.fill(text.as_str().into(), text.span)
+    }
+
+    fn optional(&mut self, text: &'m Option<Text>) -> Option<Value<'m>> {
+        given(text).map(|text| self.text(text))
+    }
+
+    fn list(&mut self, texts: &'m [Text]) -> Value<'m> {
+        texts.iter().map(|text| self.text(text)).collect()
+    }
+
+    /// A user's text with the machine's values in place of `NODE_IP`, `PROVIDER_ID` and any Jinja that no node will expand.
+    fn fill(&mut self, mut text: Cow<'m, str>, span: Span) -> Value<'m> {
+        let machine = self.machine;
+        for word in ["NODE_IP", "PROVIDER_ID"].into_iter().filter(|_| machine.slot().is_some()) {
+            let places: Vec<_> = whole_words(&text, word).collect();
+            if places.is_empty() {
+                continue;
+            }
+            let value = if word == "NODE_IP" {
+                machine.node_ip().map(|address| address.to_string())
+            } else {
+                machine.provider_id()
+            };
+            match value {
+                Some(value) => {
+                    places.iter().rev().for_each(|&at| text.to_mut().replace_range(at..at + word.len(), &value))
+                }
+                None => self.findings.push(
+                    Finding::error(
+                        Code::UnresolvedPlaceholder,
+                        span,
+                        format!("a machine here has no value for `{word}`"),
+                    )
+                    .help("remove this setting, or give each machine a fixed address or a `providerID`"),
+                ),
+            }
+        }
+        if !has_jinja_marker(&text) {
+            return text.into();
+        }
+        let read = machine.pool.bootstrap.dialect.read(&text, span, Usage::Setting, self.findings);
+        match read.kind {
+            TextKind::Literal => read.text.into(),
+            TextKind::Placeholders => machine.fill(&read.text).into_owned().into(),
+            TextKind::Jinja => Value::Template(read.text.into()),
+        }
+    }
+
+    fn flags(&mut self, flags: &'m TextMap) -> Value<'m> {
+        self.report_repeated(flags);
+        let flags = flags.0.iter().map(|(name, value)| (name.as_str(), self.text(value))).collect();
+        self.flag_list(flags)
+    }
+
+    fn report_repeated(&mut self, flags: &TextMap) {
+        for (index, (name, _)) in flags.0.iter().enumerate() {
+            if flags.0[..index].iter().any(|(earlier, _)| earlier.value == name.value) {
+                self.takes("a flag twice", name.span);
+            }
+        }
+    }
+
+    fn flag_list(&self, flags: Vec<(&'m str, Value<'m>)>) -> Value<'m> {
+        match self.api {
+            KubeadmApi::V1Beta4 => {
+                flags.into_iter().map(|(name, value)| Map::new().with("name", name).with("value", value)).collect()
+            }
+            KubeadmApi::V1Beta3 => {
+                let mut map = Map::new();
+                flags.into_iter().for_each(|(name, value)| map.set(name, value));
+                map.into()
+            }
+        }
+    }
+
+    /// Whether this kubeadm takes something that came with v1beta4. If not, says that it is left out.
+    fn takes(&mut self, what: &str, span: Span) -> bool {
+        if self.api == KubeadmApi::V1Beta3 {
+            let message = format!("kubeadm {} cannot take {what}, which is left out", self.machine.pool.version);
+            self.findings.push(
+                Finding::warning(Code::UnsupportedByKubeadm, span, message).help("remove it, or move to 1.31 or later"),
+            );
+        }
+        self.api == KubeadmApi::V1Beta4
+    }
+}
+
+/// Where `word` stands alone: not inside a longer name, and not as a shell variable.
+fn whole_words<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = usize> + 't {
+    let is_name_part = |character: char| character.is_alphanumeric() || character == '_';
+    text.match_indices(word).map(|(start, _)| start).filter(move |&start| {
+        let (before, after) = (&text[..start], &text[start + word.len()..]);
+        !before.ends_with(is_name_part)
+            && !after.starts_with(is_name_part)
+            && !before.ends_with('$')
+            && !before.ends_with("${")
+    })
+}
+
+/// Seconds as Go prints a duration.
+fn duration(seconds: i64) -> String {
+    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, 0, seconds) => format!("{seconds}s"),
+        (0, minutes, seconds) => format!("{minutes}m{seconds}s"),
+        (hours, minutes, seconds) => format!("{hours}h{minutes}m{seconds}s"),
+    }
+}
+
+fn optional_duration(seconds: Option<Number>) -> Option<String> {
+    seconds.map(|seconds| duration(seconds.value.max(0)))
+}

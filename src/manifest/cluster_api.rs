@@ -1,0 +1,68 @@
+//! Cluster API's own kinds, at v1beta1.
+
+use super::common::{ApiEndpoint, Inert, Metadata, Number, Reference, Taint, Template};
+use super::kubeadm::KubeadmConfigSpec;
+use crate::yaml::{Spanned, Text};
+
+shapes! {
+    struct ClusterSpec {
+        cluster_network: ClusterNetwork = default,
+        control_plane_endpoint: ApiEndpoint = default,
+        control_plane_ref: Option<Reference>,
+        infrastructure_ref: Option<Reference>,
+        topology: Option<Spanned<Inert>>,
+    }
+    inert { paused, availabilityGates }
+
+    struct ClusterNetwork {
+        pods: Ranges = default,
+        services: Ranges = default,
+        service_domain: Option<Text>,
+    }
+    inert { apiServerPort }
+
+    struct Ranges {
+        cidr_blocks: Vec<Text> = default,
+    }
+
+    struct ControlPlaneSpec {
+        replicas: Option<Number>,
+        version: Text,
+        machine_template: ControlPlaneMachine,
+        kubeadm_config_spec: KubeadmConfigSpec = default,
+    }
+    inert { rolloutStrategy, rolloutAfter, rolloutBefore, remediationStrategy, machineNamingStrategy }
+
+    struct ControlPlaneMachine {
+        metadata: Metadata = default,
+        infrastructure_ref: Reference,
+        taints: Vec<Taint> = default,
+    }
+    inert { nodeDrainTimeout, nodeDeletionTimeout, nodeVolumeDetachTimeout, readinessGates }
+
+    struct DeploymentSpec {
+        cluster_name: Text,
+        replicas: Option<Number>,
+        template: Template<Option<MachineSpec>>,
+    }
+    inert {
+        selector, strategy, rolloutAfter, minReadySeconds, revisionHistoryLimit, paused, progressDeadlineSeconds,
+        machineNamingStrategy,
+    }
+
+    struct MachineSpec {
+        version: Text,
+        bootstrap: Bootstrap,
+        infrastructure_ref: Reference,
+        failure_domain: Option<Text>,
+        taints: Vec<Taint> = default,
+    }
+    inert {
+        clusterName, providerID, nodeDrainTimeout, nodeDeletionTimeout, nodeVolumeDetachTimeout, readinessGates,
+    }
+
+    struct Bootstrap {
+        config_ref: Option<Reference>,
+        data_secret_name: Option<Text>,
+    }
+}

@@ -1,0 +1,74 @@
+//! The Huawei DCS provider's kinds.
+
+use super::common::{ApiEndpoint, LoadBalancer, Number, Reference};
+use crate::yaml::{Spanned, Text};
+
+shapes! {
+    struct ClusterSpec {
+        control_plane_endpoint: ApiEndpoint = default,
+        control_plane_load_balancer: Option<LoadBalancer>,
+        encryption_provider_config_ref: Option<Reference>,
+    }
+    inert { networkType, credentialSecretRef, site, controlPlaneHA }
+
+    struct MachineSpec {
+        ip_host_pool_ref: Option<Reference>,
+        vm_config: VmConfig = default,
+    }
+    inert { vmTemplateName, location, resource, vmUrn, providerID }
+
+    struct VmConfig {
+        dcs_machine_disk_spec: Vec<TemplateDisk> = default,
+    }
+    inert {
+        dcsMachineCpuSpec, dcsMachineMemorySpec, dvSwitchName, portGroupName, portGroupUrn, cdRomDatastoreName,
+        cdRomDatastoreClusterName,
+    }
+
+    struct TemplateDisk {
+        quantity: Number,
+        system_volume: bool = default,
+        path: Option<Text>,
+        format: Option<Text>,
+        options: Vec<Text> = default,
+        mount_options: Vec<Text> = default,
+        wipe_filesystem: bool = default,
+    }
+    inert { datastoreName, datastoreClusterName, datastoreUrn }
+
+    struct PoolSpec {
+        pool: Vec<Spanned<Slot>> = default,
+    }
+
+    struct Slot {
+        ip: Text,
+        mask: Text,
+        gateway: Option<Text>,
+        dns: Option<Text>,
+        ipv6: Option<Text>,
+        hostname: Option<Text>,
+        addition_nic: Vec<Nic> = default,
+        persistent_disk: Vec<PersistentDisk> = default,
+    }
+    inert { machineName, dvSwitchName, portGroupName, portGroupUrn }
+
+    struct Nic {
+        ip: Text,
+        mask: Text,
+        gateway: Option<Text>,
+        dns: Option<Text>,
+        ipv6: Option<Text>,
+    }
+    inert { dvSwitchName, portGroupName, portGroupUrn }
+
+    struct PersistentDisk {
+        slot: Number,
+        quantityGB: Number,
+        path: Option<Text>,
+        format: Option<Text>,
+        options: Vec<Text> = default,
+        mount_options: Vec<Text> = default,
+        pci_type: Option<Text>,
+    }
+    inert { datastoreName, datastoreClusterName, isThin }
+}

@@ -1,0 +1,42 @@
+//! Objects as users write them. Takes [`Sources`](crate::Sources) and gives [`Manifests`].
+//!
+//! Only shapes are checked here. A value is text with a span until `resolve` gives it a meaning.
+
+/// Declares structs with camel-case fields. `= default` marks one that may be left out, and
+/// `inert` lists fields that are accepted and reach no node.
+macro_rules! shapes {
+    ($(
+        $(#[$attribute:meta])*
+        struct $name:ident { $($(#[$about:meta])* $field:ident: $type:ty $(= $default:ident)?,)* }
+        $(inert { $($inert:ident),* $(,)? })?
+    )*) => {$(
+        #[derive(Clone, Default, serde::Deserialize)]
+        $(#[$attribute])*
+        #[serde(rename_all = "camelCase", deny_unknown_fields)]
+        #[allow(non_snake_case)]
+        pub(crate) struct $name {
+            $($(#[$about])* $(#[serde($default)])? pub $field: $type,)*
+            $($(#[serde(default)] #[allow(dead_code)] $inert: crate::manifest::common::Inert,)*)?
+        }
+    )*};
+}
+
+pub(crate) mod cluster_api;
+pub(crate) mod common;
+pub(crate) mod dcs;
+pub(crate) mod encryption;
+pub(crate) mod hcs;
+pub(crate) mod kubeadm;
+mod layer;
+mod load;
+pub(crate) mod node;
+mod schema;
+mod secret;
+mod store;
+pub(crate) mod vsphere;
+
+pub(crate) use layer::Layer;
+pub(crate) use load::{Manifests, load};
+pub use schema::Schema;
+pub(crate) use secret::{Secret, decode_base64};
+pub(crate) use store::{Lookup, Object, Store, share_namespace};

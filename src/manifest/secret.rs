@@ -1,0 +1,45 @@
+//! Kubernetes Secrets.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::common::TextMap;
+use crate::diagnostic::{Code, Finding, Span};
+
+/// Values stay encoded until asked for, so that a faulty Secret which nothing uses does no harm.
+#[derive(Clone, Default)]
+pub(crate) struct Secret {
+    pub data: TextMap,
+    pub string_data: TextMap,
+    /// Set if the values are still ciphertext.
+    pub sops: Option<Span>,
+}
+
+impl Secret {
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.data.0.iter().chain(&self.string_data.0).map(|(key, _)| key.as_str())
+    }
+
+    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Finding> {
+        if let Some(span) = self.sops {
+            return Err(Finding::error(Code::InvalidSecret, span, "this Secret is still encrypted with SOPS")
+                .help("decrypt it on the way in: `sops -d FILE | capiler … --secrets -`"));
+        }
+        if let Some(text) = self.string_data.get(key) {
+            return Ok(Some(text.as_bytes().to_vec()));
+        }
+        let Some(encoded) = self.data.get(key) else { return Ok(None) };
+        decode_base64(encoded.as_bytes()).map(Some).ok_or_else(|| {
+            Finding::error(Code::InvalidSecret, encoded.span, format!("`{key}` under `data` is not base64"))
+                .help("encode it, or move it under `stringData`")
+        })
+    }
+}
+
+/// Standard base64, which may be wrapped.
+pub(crate) fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(text).ok().or_else(|| {
+        let joined: Vec<u8> = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+        BASE64_STANDARD.decode(joined).ok()
+    })
+}

@@ -1,0 +1,23 @@
+//! Clusters, pools and slots with checked values. Nothing here says which provider they came from.
+
+mod bootstrap;
+mod cluster;
+mod disk;
+mod machine;
+mod network;
+mod pool;
+mod text;
+mod values;
+
+pub(crate) use bootstrap::*;
+pub(crate) use cluster::*;
+pub(crate) use disk::*;
+pub use machine::Role;
+pub(crate) use machine::{Machine, SERVING_CERTIFICATE, SERVING_KEY};
+pub(crate) use network::*;
+pub(crate) use pool::*;
+pub(crate) use text::*;
+pub(crate) use values::*;
+
+pub use crate::manifest::kubeadm::Format;
+pub(crate) use crate::manifest::node::{NetworkRenderer, PoolRole};

@@ -1,0 +1,95 @@
+//! Kubernetes versions, vendors' suffixes included.
+
+use std::fmt;
+
+use super::split_version;
+
+/// kubeadm's v1beta3 starts here, and nothing older can be written.
+const OLDEST_MINOR: u32 = 22;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct KubernetesVersion {
+    /// As written, with a `v`: image tags need the suffix.
+    text: String,
+    minor: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum KubeadmApi {
+    V1Beta3,
+    V1Beta4,
+}
+
+impl KubeadmApi {
+    pub fn api_version(self) -> &'static str {
+        match self {
+            Self::V1Beta3 => "kubeadm.k8s.io/v1beta3",
+            Self::V1Beta4 => "kubeadm.k8s.io/v1beta4",
+        }
+    }
+}
+
+impl KubernetesVersion {
+    /// The version, or what to write in its place.
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let is_tag_like = |suffix: &str| {
+            suffix.len() != 1 && suffix.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".+-".contains(&byte))
+        };
+        match split_version(text).as_ref().map(|(numbers, suffix)| (&numbers[..], is_tag_like(suffix))) {
+            Some((&[1, minor, _], true)) if minor >= OLDEST_MINOR => {
+                Ok(Self { text: format!("v{}", text.trim_start_matches('v')), minor })
+            }
+            Some((&[1, _, _], true)) => Err("use v1.22.0 or later"),
+            _ => Err("give major, minor and patch, as in `v1.34.3` or `v1.35.6-acp.1`"),
+        }
+    }
+
+    /// For a version that could not be read. It takes every field, so it causes no further complaint.
+    pub fn stand_in() -> Self {
+        Self { text: "v1.34.0".to_owned(), minor: 34 }
+    }
+
+    pub fn kubeadm_api(&self) -> KubeadmApi {
+        if self.minor >= 31 { KubeadmApi::V1Beta4 } else { KubeadmApi::V1Beta3 }
+    }
+
+    /// Whether a KubeadmControlPlane turns on kubeadm's `ControlPlaneKubeletLocalMode` gate.
+    pub fn gets_local_kubelet_gate(&self) -> bool {
+        (31..=35).contains(&self.minor)
+    }
+
+    /// Whether kubeadm applies patches to the kubelet's configuration.
+    pub fn patches_kubelet_config(&self) -> bool {
+        self.minor >= 25
+    }
+
+    /// The group that kubeadm makes cluster administrators. The newer one can be revoked.
+    pub fn admin_group(&self) -> &'static str {
+        if self.minor >= 29 { "kubeadm:cluster-admins" } else { "system:masters" }
+    }
+}
+
+impl fmt::Display for KubernetesVersion {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{KubeadmApi, KubernetesVersion};
+
+    #[test]
+    fn a_suffix_does_not_move_a_version_below_its_minor() {
+        let api = |text| KubernetesVersion::parse(text).unwrap().kubeadm_api();
+        assert_eq!(api("v1.31.0-acp.1"), KubeadmApi::V1Beta4);
+        assert_eq!(api("1.30.14+vendor.2"), KubeadmApi::V1Beta3);
+    }
+
+    #[test]
+    fn partial_old_and_malformed_versions_are_refused() {
+        for text in ["1.30", "v1.21.9", "v2.0.0", "v1.34.3-", "v1.34.3-a b", "latest", "", "vv1.34.3"] {
+            assert!(KubernetesVersion::parse(text).is_err(), "{text}");
+        }
+    }
+}

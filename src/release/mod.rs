@@ -1,0 +1,14 @@
+//! What each version of Kubernetes and of the add-ons can do. Nothing else compares version numbers.
+
+mod addons;
+mod kubernetes;
+
+pub(crate) use addons::{IgnitionVersion, ProviderVersion, coredns_project};
+pub(crate) use kubernetes::{KubeadmApi, KubernetesVersion};
+
+/// The numbers at the start of `v1.35.6-acp.1`, and the suffix after them.
+fn split_version(text: &str) -> Option<(Vec<u32>, &str)> {
+    let text = text.strip_prefix('v').unwrap_or(text);
+    let (numbers, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
+    Some((numbers.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?, suffix))
+}

@@ -1,0 +1,127 @@
+//! The public steps that make key material. The caller supplies time and randomness, and stores the result.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use super::options::seconds;
+use super::{Entry, Model};
+use crate::diagnostic::{Code, Finding, Findings, Report, Span};
+use crate::secrets::{NewSecret, Vault, admin_kubeconfig, create_missing, new_token, seeded};
+use crate::yaml::write_document;
+
+/// Secrets that have just been made, and exist nowhere else until the caller stores them.
+#[derive(Default)]
+#[must_use = "a cluster whose keys are lost cannot be joined or repaired"]
+pub struct NewSecrets {
+    names: Vec<String>,
+    yaml: String,
+}
+
+impl NewSecrets {
+    /// Whether nothing was missing.
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    /// The Secrets' names.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The Secrets as YAML documents, each after a `---`, to append to a secrets file.
+    pub fn to_yaml(&self) -> &str {
+        &self.yaml
+    }
+}
+
+/// A join token that has just been made.
+#[must_use = "the token is of no use until it is stored and registered"]
+pub struct NewToken {
+    secrets: NewSecrets,
+    registration: String,
+}
+
+impl NewToken {
+    /// What to store with the other secrets.
+    pub fn secrets(&self) -> &NewSecrets {
+        &self.secrets
+    }
+
+    /// The `bootstrap-token-…` Secret, as YAML, to apply to the cluster if it is running.
+    pub fn registration(&self) -> &str {
+        &self.registration
+    }
+}
+
+impl Model {
+    /// Makes the CAs, keys, token and serving certificates that are missing, and changes none that exist.
+    /// `seed` must come fresh from the system's random source.
+    ///
+    /// # Errors
+    ///
+    /// If a stored Secret is faulty, or an initialised cluster lacks one that cannot be made anew.
+    pub fn create_secrets(&mut self, now: SystemTime, seed: [u8; 32]) -> Result<NewSecrets, Report> {
+        let (mut random, mut findings) = (seeded(seed), Findings::default());
+        let made = self
+            .clusters
+            .iter()
+            .map(|entry| create_missing(Vault::new(&self.secrets, &entry.cluster), seconds(now), &mut random));
+        let made: Vec<_> = made.filter_map(|result| findings.take(result)).flatten().collect();
+        if findings.has_errors() { Err(self.locate(findings)) } else { Ok(self.keep(made)) }
+    }
+
+    /// Makes another join token for `cluster`. Machines render with the token that lasts longest.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such cluster.
+    pub fn create_token(
+        &mut self,
+        cluster: &str,
+        lifetime: Duration,
+        now: SystemTime,
+        seed: [u8; 32],
+    ) -> Result<NewToken, Report> {
+        let (token, secret) = new_token(self.vault(cluster)?, seconds(now), lifetime.as_secs(), &mut seeded(seed));
+        Ok(NewToken { secrets: self.keep(vec![secret]), registration: write_document(&token.registration()) })
+    }
+
+    /// An administrator's kubeconfig for `cluster`, with a new certificate that lasts a year.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such cluster, or its CA is missing or faulty.
+    pub fn kubeconfig(&self, cluster: &str, now: SystemTime, seed: [u8; 32]) -> Result<String, Report> {
+        admin_kubeconfig(self.vault(cluster)?, seconds(now), &mut seeded(seed)).map_err(|finding| self.locate(finding))
+    }
+
+    fn vault(&self, cluster: &str) -> Result<Vault<'_>, Report> {
+        let unknown = || {
+            self.locate(Finding::error(Code::NoCluster, Span::NONE, format!("there is no cluster named `{cluster}`")))
+        };
+        self.entry(cluster).map(|entry| Vault::new(&self.secrets, &entry.cluster)).ok_or_else(unknown)
+    }
+
+    fn keep(&mut self, made: Vec<NewSecret>) -> NewSecrets {
+        let mut kept = NewSecrets::default();
+        for secret in made {
+            kept.yaml.extend(["---\n", &write_document(&secret.to_document())]);
+            kept.names.push(secret.name.clone());
+            self.secrets.insert(secret.into_object());
+        }
+        self.clusters = self.clusters.drain(..).map(|entry| Entry::new(entry.cluster, &self.secrets)).collect();
+        kept
+    }
+}
+
+impl fmt::Debug for NewSecrets {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("NewSecrets").field("names", &self.names).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for NewToken {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("NewToken").field("secrets", &self.secrets).finish_non_exhaustive()
+    }
+}

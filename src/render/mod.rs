@@ -1,0 +1,133 @@
+//! The public face of the phases: [`compile`] gives a [`Model`], whose [`Machine`]s render one at a time.
+
+mod contents;
+mod key_material;
+mod machine;
+mod options;
+mod rendered;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::OnceLock;
+
+pub use contents::{Item, ItemKind};
+pub use key_material::{NewSecrets, NewToken};
+pub use machine::Machine;
+pub use options::Options;
+pub use rendered::Rendered;
+
+use crate::check::check;
+use crate::diagnostic::{Findings, Report, Sources};
+use crate::manifest::{Secret, Store, load};
+use crate::model::Cluster;
+use crate::resolve::resolve;
+use crate::secrets::{Material, StandIn, Vault};
+
+/// Reads and checks manifests. Stored Secrets go among the sources too.
+///
+/// # Errors
+///
+/// Every diagnostic, if any is an error.
+pub fn compile(mut sources: Sources, options: &Options) -> Result<Model, Report> {
+    let mut findings = Findings::default();
+    let mut manifests = load(&mut sources, &mut findings);
+    let clusters = resolve(&manifests, &options.request, &mut findings);
+    let secrets = std::mem::take(&mut manifests.secrets);
+    drop(manifests);
+    let clusters: Vec<_> = clusters.into_iter().map(|cluster| Entry::new(cluster, &secrets)).collect();
+    for entry in &clusters {
+        check(&entry.cluster, &entry.stand_ins, &mut findings);
+    }
+    let report = Report::new(&findings, &sources);
+    if report.has_errors() {
+        Err(report)
+    } else {
+        Ok(Model { sources, clusters, secrets, options: options.clone(), report })
+    }
+}
+
+/// Clusters that have passed every check. [`compile`] gives one.
+pub struct Model {
+    sources: Sources,
+    clusters: Vec<Entry>,
+    secrets: Store<Secret>,
+    options: Options,
+    report: Report,
+}
+
+/// A cluster with its key material, which is read once for all its machines.
+struct Entry {
+    cluster: Cluster,
+    stand_ins: Material,
+    material: OnceLock<Result<Material, Findings>>,
+}
+
+impl Entry {
+    fn new(cluster: Cluster, secrets: &Store<Secret>) -> Self {
+        Self {
+            stand_ins: Material::stand_in(Vault::new(secrets, &cluster), StandIn::Label),
+            cluster,
+            material: OnceLock::new(),
+        }
+    }
+}
+
+impl Model {
+    /// The warnings and notes about the manifests.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The clusters' names, sorted.
+    pub fn clusters(&self) -> impl Iterator<Item = &str> {
+        self.clusters.iter().map(|entry| entry.cluster.name.as_str())
+    }
+
+    /// Every replica in its slot, by cluster, with control planes first.
+    pub fn machines(&self) -> impl Iterator<Item = Machine<'_>> {
+        self.clusters
+            .iter()
+            .flat_map(move |entry| entry.cluster.machines().map(move |inner| Machine { model: self, entry, inner }))
+    }
+
+    /// The machine that would join `cluster` in the slot with this host name, spare or not.
+    pub fn slot(&self, cluster: &str, hostname: &str) -> Option<Machine<'_>> {
+        let entry = self.entry(cluster)?;
+        let inner = entry.cluster.places().find(|place| place.member.name.as_str() == hostname)?;
+        Some(Machine { model: self, entry, inner })
+    }
+
+    /// Finds all that would stop any of `machines` from rendering, such as a missing key or oversized
+    /// userdata, so that a caller can write all of them or none.
+    ///
+    /// # Errors
+    ///
+    /// One diagnostic for each cause, however many machines it affects.
+    pub fn verify(&self, machines: &[Machine<'_>]) -> Result<(), Report> {
+        let (mut findings, mut failed_pools) = (Findings::default(), HashSet::new());
+        for machine in machines {
+            if !failed_pools.contains(&machine.inner.pool.span)
+                && let Err(found) = machine.verify()
+            {
+                failed_pools.insert(machine.inner.pool.span);
+                findings.append(found);
+            }
+        }
+        if findings.has_errors() { Err(self.locate(findings)) } else { Ok(()) }
+    }
+
+    fn entry(&self, cluster: &str) -> Option<&Entry> {
+        self.clusters.iter().find(|entry| entry.cluster.name.as_str() == cluster)
+    }
+
+    fn locate(&self, findings: impl Into<Findings>) -> Report {
+        Report::new(&findings.into(), &self.sources)
+    }
+}
+
+impl fmt::Debug for Model {
+    /// Names only: the rest holds secrets.
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Model").field("clusters", &self.clusters().collect::<Vec<_>>()).finish_non_exhaustive()
+    }
+}

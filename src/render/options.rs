@@ -1,0 +1,59 @@
+//! What the caller decides, as opposed to the manifests.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::emit::Medium;
+use crate::model::Format;
+use crate::resolve::Request;
+use crate::secrets::Time;
+
+/// How to [`compile`](crate::compile). The default is a preview of every cluster, as if it were new.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    pub(super) request: Request,
+    /// Set when the output is to boot.
+    pub(super) now: Option<Time>,
+    pub(super) medium: Option<Medium>,
+}
+
+impl Options {
+    /// A preview: stand-ins take the place of every secret, and the userdata refuses to run.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Userdata with real keys, from the Secrets among the sources. `now` tells whether they have expired.
+    pub fn bootable(mut self, now: SystemTime) -> Self {
+        (self.request.is_bootable, self.now) = (true, Some(seconds(now)));
+        self
+    }
+
+    /// The clusters exist already: no machine runs `kubeadm init`, and no shared key is ever made anew.
+    pub fn initialized(mut self) -> Self {
+        self.request.is_initialized = true;
+        self
+    }
+
+    /// Only the cluster with this name.
+    pub fn cluster(mut self, name: impl Into<String>) -> Self {
+        self.request.cluster = Some(name.into());
+        self
+    }
+
+    /// This format for every machine, whatever its manifest says.
+    pub fn format(mut self, format: Format) -> Self {
+        self.request.format = Some(format);
+        self
+    }
+
+    /// Also packs each machine's userdata for this medium.
+    pub fn medium(mut self, medium: Medium) -> Self {
+        self.medium = Some(medium);
+        self
+    }
+}
+
+pub(super) fn seconds(time: SystemTime) -> Time {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}

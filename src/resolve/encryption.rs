@@ -1,0 +1,251 @@
+//! Where a control plane's encryption file comes from, and whether the API server will find it.
+
+use super::Context;
+use super::kubeadm::seconds;
+use crate::diagnostic::{Code, Finding, Severity, Span};
+use crate::manifest::common::Reference;
+use crate::manifest::encryption::{EncryptionConfig, socket_directory};
+use crate::manifest::kubeadm::{ApiServer, Volume};
+use crate::manifest::node::{self, EncryptionProvider};
+use crate::model::{
+    AbsolutePath, Cluster, ENCRYPTION_KEY, Encryption, EncryptionSource, PlatformKind, Pool, PoolRole, UserFile,
+    encryption_secret_name, is_within,
+};
+use crate::yaml::{Map, Spanned, Text, Value};
+
+const PATH: &str = "/etc/kubernetes/encryption-provider.conf";
+const FLAG: &str = "encryption-provider-config";
+
+/// Who writes the file when our own settings do not ask for one.
+#[derive(Clone, Copy)]
+pub(super) enum Writer<'a> {
+    User,
+    /// The infrastructure provider, from the Secret that its cluster object names, if any.
+    Provider {
+        reference: Option<&'a Reference>,
+        span: Span,
+    },
+}
+
+impl Context<'_> {
+    pub(super) fn encryption(
+        &mut self,
+        cluster: &mut Cluster,
+        settings: Option<&Spanned<node::Encryption>>,
+        writer: Writer<'_>,
+    ) {
+        let asked = settings.map(|settings| self.encryption_settings(settings));
+        if let Some(settings) = settings.filter(|_| cluster.pools[0].platform.kind == PlatformKind::Stock) {
+            wire(&mut cluster.pools[0].bootstrap.kubeadm.cluster.value.api_server, settings);
+        }
+        let api_server = cluster.configuration().api_server.clone();
+        let flag = api_server.extra_args.0.get(FLAG);
+        let read_path = flag.map(|flag| host_path(&api_server, flag).unwrap_or_else(|| flag.value.clone()));
+        let path = match (writer, flag.zip(read_path.clone())) {
+            (Writer::User, Some((flag, path))) => self.take(AbsolutePath::parse(&flag.with(path))),
+            _ => None,
+        };
+        let path = path.unwrap_or(AbsolutePath::fixed(PATH));
+
+        let generated = self.choose_source(cluster, &path, asked, writer);
+        let span = settings.map(|settings| settings.span).or(flag.map(|flag| flag.span));
+        cluster.encryption = generated.map(|(source, origin)| Encryption {
+            is_in_use: read_path.as_deref() == Some(path.as_str()),
+            path,
+            source,
+            span: span.unwrap_or(origin),
+        });
+        match (flag, read_path, settings) {
+            (Some(flag), Some(read_path), _) => self.check_wiring(cluster, &api_server, flag, &read_path),
+            (_, _, Some(settings)) => self.report(
+                Finding::error(Code::EncryptionNotWired, settings.span, "the API server is not told to encrypt").help(
+                    format!(
+                        "in the KubeadmControlPlane, add `{FLAG}: {PATH}` to `apiServer.extraArgs` and {}",
+                        volume_edit("encryption", PATH)
+                    ),
+                ),
+            ),
+            _ => {}
+        }
+    }
+
+    /// A provider takes the referenced Secret, else the stored configuration, else a valid file of
+    /// the user's, else a new key. Anywhere else the user's file comes first.
+    fn choose_source(
+        &mut self,
+        cluster: &mut Cluster,
+        path: &AbsolutePath,
+        asked: Option<EncryptionSource>,
+        writer: Writer<'_>,
+    ) -> Option<(EncryptionSource, Span)> {
+        let inline = user_file(&cluster.pools[0], path.as_str()).cloned();
+        let Writer::Provider { reference, span } = writer else {
+            if let (Some(file), Some(_)) = (&inline, &asked) {
+                let message =
+                    format!("this file is used in place of the one that `encryption` would write at `{path}`");
+                self.report(
+                    Finding::note(Code::GeneratedFileReplaced, file.span, message).help("remove one of the two"),
+                );
+            }
+            return asked.filter(|_| inline.is_none()).map(|source| (source, Span::NONE));
+        };
+        let namespace = cluster.namespace.as_deref();
+        let is_stored = self.manifests.secrets.get(namespace, &encryption_secret_name(cluster.name.as_str())).is_some();
+        let is_usable =
+            |file: &UserFile| file.content.as_bytes().is_none_or(|bytes| EncryptionConfig::parse(bytes).is_ok());
+        let (source, winner) = match reference {
+            Some(Reference { name, .. }) => {
+                let content = self.secret_value(namespace, name, &name.with(ENCRYPTION_KEY.to_owned()));
+                if let Some(Err(problem)) = content.as_deref().map(EncryptionConfig::parse) {
+                    self.report(unloadable(name.span, &format!("Secret `{name}`"), problem));
+                }
+                (EncryptionSource::Referenced(content), format!("Secret `{name}`"))
+            }
+            None if !is_stored && inline.as_ref().is_some_and(is_usable) => return None,
+            None => (asked.unwrap_or(EncryptionSource::Stored), "the configuration kept with the secrets".to_owned()),
+        };
+        if let Some(file) = inline {
+            // Standard manifests carry a placeholder here. A real key that goes unused is more likely a mistake.
+            let severity = if is_usable(&file) { Severity::Warning } else { Severity::Note };
+            let finding =
+                Finding::new(severity, Code::UserFileReplaced, file.span, format!("this file gives way to {winner}"));
+            self.report(finding.help("nothing in it reaches a node, so it can be removed"));
+            cluster.pools[0].bootstrap.files.retain(|file| file.path != *path);
+        }
+        Some((source, span))
+    }
+
+    fn encryption_settings(&mut self, settings: &Spanned<node::Encryption>) -> EncryptionSource {
+        let provider = settings.provider;
+        match (provider.value, &settings.kms) {
+            (EncryptionProvider::Kms, None) => self.report(
+                Finding::error(Code::MissingField, provider.span, "the `kms` provider needs a plugin")
+                    .help("add `kms: {name: …, endpoint: unix:///…}`"),
+            ),
+            (EncryptionProvider::Aescbc | EncryptionProvider::Secretbox, Some(kms)) => self.report(
+                Finding::error(Code::ConflictingFields, kms.span, "`kms` goes with `provider: kms` only")
+                    .help("remove one"),
+            ),
+            _ => {}
+        }
+        let kms = settings.kms.as_ref().map(|kms| {
+            if !kms.endpoint.starts_with("unix:///") || kms.name.is_empty() || kms.name.contains(':') {
+                let message = "a KMS plugin needs a Unix socket, and a name with no colon";
+                self.report(
+                    Finding::error(Code::InvalidEncryption, kms.span, message)
+                        .help("write `endpoint: unix:///run/kms/plugin.sock`"),
+                );
+            }
+            self.optional(kms.timeout.as_ref(), seconds);
+            let plugin = Map::new().with("apiVersion", "v2").with("name", kms.name.value.clone());
+            let timeout = kms.timeout.as_ref().map(|timeout| timeout.value.clone());
+            plugin.with("endpoint", kms.endpoint.value.clone()).with("timeout", timeout)
+        });
+        let mut resources: Vec<_> = settings.resources.iter().map(|resource| resource.value.clone()).collect();
+        if resources.is_empty() {
+            resources.push("secrets".to_owned());
+        }
+        EncryptionSource::Settings { provider: provider.value, resources, kms }
+    }
+
+    /// The file that the flag names must be written, loadable and mounted, and so must a KMS plugin's socket.
+    fn check_wiring(&mut self, cluster: &Cluster, api_server: &ApiServer, flag: &Text, read_path: &str) {
+        let generated = cluster.encryption.as_ref().filter(|encryption| encryption.is_in_use);
+        let mut needed = vec![("encryption", flag.value.clone())];
+        let mut configs = Vec::new();
+        match generated.map(|encryption| &encryption.source) {
+            Some(EncryptionSource::Settings { kms: Some(kms), .. }) => {
+                let directory = kms.get("endpoint").and_then(Value::as_str).and_then(socket_directory);
+                needed.extend(directory.map(|directory| ("kms", directory.to_owned())));
+            }
+            Some(EncryptionSource::Referenced(Some(content))) => configs.extend(EncryptionConfig::parse(content).ok()),
+            Some(_) => {}
+            None => {
+                for pool in cluster.pools.iter().filter(|pool| pool.role == PoolRole::ControlPlane) {
+                    configs.extend(self.user_config(pool, flag, read_path));
+                }
+            }
+        }
+        needed
+            .extend(configs.iter().flat_map(EncryptionConfig::socket_directories).map(|path| ("kms", path.to_owned())));
+
+        let is_patch = |file: &UserFile| {
+            file.path.as_str().rsplit('/').next().is_some_and(|name| name.starts_with("kube-apiserver"))
+        };
+        // A patch may add the volume.
+        let severity =
+            if cluster.pools[0].bootstrap.files.iter().any(is_patch) { Severity::Warning } else { Severity::Error };
+        for (name, path) in needed {
+            if host_path(api_server, &path).is_none()
+                && !is_within(&path, cluster.configuration().certificates_directory())
+                && !is_within(&path, "/etc/ssl/certs")
+            {
+                let message = format!("`{path}` is not mounted into the API server, which would exit");
+                let finding = Finding::new(severity, Code::EncryptionNotWired, flag.span, message);
+                self.report(finding.help(format!("add {}", volume_edit(name, &path))));
+            }
+        }
+    }
+
+    fn user_config(&mut self, pool: &Pool, flag: &Text, read_path: &str) -> Option<EncryptionConfig> {
+        let Some(file) = user_file(pool, read_path) else {
+            self.report(
+                Finding::warning(
+                    Code::EncryptionNotWired,
+                    flag.span,
+                    format!("nothing in `files` writes `{read_path}`"),
+                )
+                .help("unless the image or a command provides it, add it, or set `encryption` in a ClusterSettings"),
+            );
+            return None;
+        };
+        let config = EncryptionConfig::parse(file.content.as_bytes()?);
+        self.take(config.map_err(|problem| unloadable(file.span, "this file", problem)))
+    }
+}
+
+fn user_file<'p>(pool: &'p Pool, path: &str) -> Option<&'p UserFile> {
+    pool.bootstrap.files.iter().find(|file| file.path.as_str() == path)
+}
+
+/// The path on the node of `path` in the API server's pod.
+fn host_path(api_server: &ApiServer, path: &str) -> Option<String> {
+    let covering = api_server.extra_volumes.iter().filter(|volume| is_within(path, &volume.mount_path));
+    let volume = covering.max_by_key(|volume| volume.mount_path.len())?;
+    Some(format!(
+        "{}{}",
+        volume.host_path.trim_end_matches('/'),
+        &path[volume.mount_path.trim_end_matches('/').len()..]
+    ))
+}
+
+/// Adds the flag and the volumes that the user has not. Only where no KubeadmControlPlane would drop them.
+fn wire(api_server: &mut ApiServer, settings: &Spanned<node::Encryption>) {
+    let text = |value: &str| settings.with(value.to_owned());
+    if api_server.extra_args.0.get(FLAG).is_none() {
+        api_server.extra_args.0.0.push((text(FLAG), text(PATH)));
+    }
+    let file = api_server.extra_args.0.get(FLAG).map(|flag| ("capiler-encryption", flag.value.clone(), "File"));
+    let socket = settings.kms.as_ref().and_then(|kms| socket_directory(&kms.endpoint));
+    let socket = socket.map(|directory| ("capiler-kms", directory.to_owned(), "DirectoryOrCreate"));
+    for (name, path, path_type) in file.into_iter().chain(socket) {
+        if host_path(api_server, &path).is_none() {
+            api_server.extra_volumes.push(Volume {
+                name: text(name),
+                host_path: text(&path),
+                mount_path: text(&path),
+                read_only: Some(true),
+                path_type: Some(text(path_type)),
+            });
+        }
+    }
+}
+
+fn volume_edit(name: &str, path: &str) -> String {
+    format!("`{{name: {name}, hostPath: {path}, mountPath: {path}, readOnly: true}}` to `apiServer.extraVolumes`")
+}
+
+fn unloadable(span: Span, what: &str, problem: &str) -> Finding {
+    Finding::error(Code::InvalidEncryption, span, format!("the API server could not load {what}: {problem}"))
+        .help("a key is 32 random bytes in base64, as from `head -c 32 /dev/urandom | base64`")
+}

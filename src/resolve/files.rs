@@ -1,0 +1,123 @@
+//! `files`: works out each file's bytes once, so that both formats deliver the same.
+
+use std::io::Read;
+
+use super::Context;
+use super::bootstrap::Scope;
+use crate::diagnostic::{Code, Finding, Span};
+use crate::manifest::decode_base64;
+use crate::manifest::kubeadm::{ContentFormat, Encoding, File};
+use crate::model::{AbsolutePath, Dialect, FileContent, Mode, Owner, Usage, UserFile, given, is_within};
+
+const MAX_DECOMPRESSED_BYTES: u64 = 16 << 20;
+
+impl Context<'_> {
+    pub(super) fn files(&mut self, files: &[File], scope: &Scope<'_>) -> Vec<UserFile> {
+        let mut resolved: Vec<UserFile> = Vec::new();
+        for file in files {
+            let Some(file) = self.file(file, scope) else { continue };
+            let nests = |other: &&UserFile| {
+                is_within(file.path.as_str(), other.path.as_str()) || is_within(other.path.as_str(), file.path.as_str())
+            };
+            match resolved.iter().find(nests) {
+                // Cluster API wants each path once, even with `append`.
+                Some(first) if first.path == file.path && file.append && matches!(scope.dialect, Dialect::Literal) => {
+                    resolved.push(file);
+                }
+                Some(first) => self.report(clash(first, &file)),
+                None => resolved.push(file),
+            }
+        }
+        resolved
+    }
+
+    fn file(&mut self, file: &File, scope: &Scope<'_>) -> Option<UserFile> {
+        let path = self.take(AbsolutePath::parse(&file.path));
+        let mode = self.optional(given(&file.permissions), Mode::parse).unwrap_or(Mode::PUBLIC);
+        let owner = self.optional(given(&file.owner), Owner::parse).unwrap_or_default();
+        let inline = file.content.as_ref().filter(|content| !content.is_empty());
+        let source = file.content_from.as_ref().map(|source| &source.secret);
+        if let (Some(_), Some(source)) = (inline, source) {
+            let message = "this file has both `content` and `contentFrom`";
+            self.report(Finding::error(Code::ConflictingFields, source.name.span, message).help("keep one"));
+        }
+        let written = match source {
+            Some(source) => self.secret_value(scope.namespace, &source.name, &source.key),
+            None => Some(inline.map(|content| content.as_bytes().to_vec()).unwrap_or_default()),
+        };
+        Some(UserFile {
+            content: written.and_then(|written| self.content(file, written, scope)).unwrap_or(FileContent::Unknown),
+            path: path?,
+            mode,
+            owner,
+            append: file.append,
+            compress: file.encoding.is_some_and(|encoding| encoding.value != Encoding::Base64),
+            secret: source.map(|source| format!("{}/{}", source.name, source.key)),
+            span: file.path.span,
+        })
+    }
+
+    fn content(&mut self, file: &File, mut written: Vec<u8>, scope: &Scope<'_>) -> Option<FileContent> {
+        let span = file.path.span;
+        if file.content_format == Some(ContentFormat::Template) {
+            written = self.take(expand_go_template(&written, scope.control_plane_version, span))?;
+        }
+        if let Some(encoding) = file.encoding {
+            return self.take(decode(written, encoding.value, encoding.span)).map(FileContent::Bytes);
+        }
+        let mut text = match String::from_utf8(written) {
+            Ok(text) => text,
+            Err(binary) => return Some(FileContent::Bytes(binary.into_bytes())),
+        };
+        // Cluster API's provider does this, and published templates rely on the final newline.
+        if !matches!(scope.dialect, Dialect::Literal) && !text.is_empty() {
+            text = format!("{}\n", text.replace("\r\n", "\n").trim_end_matches('\n'));
+        }
+        Some(FileContent::Text(scope.dialect.read(&text, span, Usage::Free, self.findings)))
+    }
+}
+
+fn clash(first: &UserFile, second: &UserFile) -> Finding {
+    let message = if first.path == second.path {
+        format!("`{}` is in `files` twice", second.path)
+    } else {
+        format!("`{}` and `{}` cannot both be files", first.path, second.path)
+    };
+    Finding::error(Code::DuplicatePath, second.span, message).related(first.span, "the other is here").help("keep one")
+}
+
+fn decode(mut content: Vec<u8>, encoding: Encoding, span: Span) -> Result<Vec<u8>, Finding> {
+    let refuse = |problem: &str| {
+        Finding::error(Code::InvalidContent, span, format!("this file's content {problem}"))
+            .help("`encoding` says how the content is already encoded; leave it out for plain text")
+    };
+    if encoding != Encoding::Gzip {
+        content = decode_base64(&content).ok_or_else(|| refuse("is not base64"))?;
+    }
+    if encoding == Encoding::Base64 {
+        return Ok(content);
+    }
+    let mut plain = Vec::new();
+    let mut reader = flate2::read::MultiGzDecoder::new(&content[..]).take(MAX_DECOMPRESSED_BYTES + 1);
+    if reader.read_to_end(&mut plain).map_err(|_| refuse("is not gzip"))? as u64 > MAX_DECOMPRESSED_BYTES {
+        let message = format!("this file unpacks to more than {} MiB", MAX_DECOMPRESSED_BYTES >> 20);
+        return Err(Finding::error(Code::InputTooLarge, span, message).help("put it in the image instead"));
+    }
+    Ok(plain)
+}
+
+/// Cluster API gives these templates a single variable.
+fn expand_go_template(template: &[u8], version: &str, span: Span) -> Result<Vec<u8>, Finding> {
+    let unsupported = || {
+        Finding::error(Code::Unsupported, span, "this file's Go template uses more than `{{ .controlPlane.version }}`")
+            .help("write the result out, and remove `contentFormat`")
+    };
+    let mut parts = str::from_utf8(template).map_err(|_| unsupported())?.split("{{");
+    let mut expanded = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let is_version = |(action, _): &(&str, &str)| action.trim() == ".controlPlane.version";
+        let (_, rest) = part.split_once("}}").filter(is_version).ok_or_else(unsupported)?;
+        expanded.extend([version, rest]);
+    }
+    Ok(expanded.into_bytes())
+}

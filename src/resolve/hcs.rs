@@ -1,0 +1,113 @@
+//! The Huawei Cloud Stack provider: the cloud configures the network and makes the load balancer.
+
+use super::Context;
+use super::disks::{OrderedDisk, VolumeFields};
+use super::encryption::Writer;
+use super::provider::{Claims, Consumer, Infrastructure, Members, Provider, required_pool};
+use crate::diagnostic::{Code, Finding};
+use crate::manifest::hcs::{self, ClusterSpec, MachineSpec};
+use crate::manifest::{Object, cluster_api};
+use crate::model::{Disk, Format, Hostname, Member, Nic, Platform, PlatformKind, Slot, given, parse_address};
+use crate::release::ProviderVersion;
+
+/// What the cloud takes as `user_data`, before base64.
+const USER_DATA_LIMIT: usize = 32 << 10;
+
+pub(super) struct Hcs<'a> {
+    cluster: &'a Object<cluster_api::ClusterSpec>,
+    own: &'a Object<ClusterSpec>,
+}
+
+impl<'a> Hcs<'a> {
+    pub fn new(cluster: &'a Object<cluster_api::ClusterSpec>, own: &'a Object<ClusterSpec>) -> Self {
+        Self { cluster, own }
+    }
+}
+
+impl<'a> Provider<'a> for Hcs<'a> {
+    fn infrastructure(&self) -> Infrastructure<'a> {
+        let (spec, balancer) = (&self.own.spec, &self.own.spec.control_plane_load_balancer);
+        Infrastructure {
+            metadata: Some(&self.own.metadata),
+            endpoint: Some(&spec.control_plane_endpoint),
+            load_balancer: None,
+            balancer_names: [&balancer.vip_domain_name, &balancer.vip_address].into_iter().filter_map(given).collect(),
+            encryption: Writer::Provider {
+                reference: spec.encryption_provider_config_ref.as_ref(),
+                span: self.own.name.span,
+            },
+            picks_coredns_since: Some(ProviderVersion::new(1, 0, 4)),
+        }
+    }
+
+    fn members(&self, context: &mut Context<'a>, consumer: &Consumer<'_>, claims: &mut Claims) -> Option<Members> {
+        let manifests = context.manifests;
+        let template =
+            context.follow(&manifests.hcs_templates, "HCSMachineTemplate", consumer.namespace, consumer.template)?;
+        let machine = &template.spec.template.spec;
+        let reference = context.take(required_pool(&machine.config_pool_ref, &template.name, "configPoolRef"))?;
+        let pool = context.follow(&manifests.hcs_pools, "HCSMachineConfigPool", template.namespace(), reference)?;
+        let slots = &pool.spec.configs;
+        let members = claims.assign_in_order(context, &pool.name, slots.len(), consumer).into_iter().filter_map(
+            |(index, claim)| {
+                let written = &slots[index];
+                let slot =
+                    Slot { nics: nics(context, written), disks: disks(context, machine, written), ..Slot::default() };
+                let hostname = context.take(Hostname::parse(&written.hostname, "hostname"))?;
+                Some(Member { name: written.hostname.with(hostname), slot: Some(slot), is_spare: claim.is_none() })
+            },
+        );
+        let platform = Platform {
+            configures_network: false,
+            provider_id_prefix: Some(format!("hcs://{}/", self.cluster.name)),
+            user_data_limit: Some(self.own.name.with(USER_DATA_LIMIT)),
+            ..Platform::new(PlatformKind::Managed)
+        };
+        Some(Members::Slotted {
+            members: members.collect(),
+            platform: Box::new(platform),
+            only_format: Format::CloudConfig,
+        })
+    }
+}
+
+fn nics(context: &mut Context<'_>, slot: &hcs::Slot) -> Vec<Nic> {
+    if slot.networks.is_empty() {
+        let finding = Finding::error(Code::MissingField, slot.hostname.span, format!("`{}` has no NIC", slot.hostname));
+        context.report(finding.help("add an entry to `networks`"));
+    }
+    let nics = slot.networks.iter().enumerate().map(|(index, written)| {
+        if let Some((name, old)) =
+            given(&written.subnet_name).zip(given(&written.subenet_name)).filter(|(a, b)| a.value != b.value)
+        {
+            let finding = Finding::error(Code::ConflictingFields, old.span, "`subenetName` and `subnetName` differ");
+            context.report(finding.related(name.span, "the other is here").help("keep `subnetName` only"));
+        }
+        let mut nic = context.nic_named(None, index);
+        nic.addresses
+            .extend(context.take(parse_address(&written.ip_address)).map(|address| address.with(address.value.into())));
+        nic
+    });
+    nics.collect()
+}
+
+fn disks(context: &mut Context<'_>, machine: &MachineSpec, slot: &hcs::Slot) -> Vec<Disk> {
+    const XFS: VolumeFields<'static> =
+        VolumeFields { default_filesystem: "xfs", default_options: &["defaults", "noatime"], ..VolumeFields::EXT4 };
+    let template = machine.data_volumes.iter().map(|disk| OrderedDisk {
+        slot: None,
+        size: (&disk.size, "size"),
+        volume: VolumeFields { mount_path: &disk.mount_path, filesystem: &disk.format, ..XFS },
+    });
+    let persistent = slot.persistent_disks.iter().map(|disk| OrderedDisk {
+        slot: Some(&disk.slot),
+        size: (&disk.size, "size"),
+        volume: VolumeFields {
+            mount_path: &disk.mount_path,
+            filesystem: &disk.format,
+            mount_options: &disk.mount_options,
+            ..XFS
+        },
+    });
+    context.virtio_disks(template.chain(persistent).collect())
+}

@@ -1,0 +1,158 @@
+//! What an infrastructure provider tells the rest of `resolve`, and the giving out of its slots.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Context;
+use super::encryption::Writer;
+use crate::diagnostic::{Code, Finding, Span};
+use crate::manifest::common::{ApiEndpoint, LoadBalancer, Metadata, Reference};
+use crate::model::{Format, Hostname, Member, Platform, PoolRole};
+use crate::release::ProviderVersion;
+use crate::slots::{Candidate, Claim, Demand, allocate};
+use crate::yaml::{Spanned, Text};
+
+pub(super) trait Provider<'a> {
+    /// What its cluster object says.
+    fn infrastructure(&self) -> Infrastructure<'a>;
+
+    /// The consumer's machines and spare slots. Nothing after an error.
+    fn members(&self, context: &mut Context<'a>, consumer: &Consumer<'_>, claims: &mut Claims) -> Option<Members>;
+}
+
+pub(super) struct Infrastructure<'a> {
+    pub metadata: Option<&'a Metadata>,
+    pub endpoint: Option<&'a ApiEndpoint>,
+    pub load_balancer: Option<&'a LoadBalancer>,
+    /// Names of a balancer that the provider makes. The first is the endpoint unless one is written.
+    pub balancer_names: Vec<&'a Text>,
+    pub encryption: Writer<'a>,
+    /// The release from which the provider picks CoreDNS's repository.
+    pub picks_coredns_since: Option<ProviderVersion>,
+}
+
+impl Infrastructure<'_> {
+    pub const NOTHING: Infrastructure<'static> = Infrastructure {
+        metadata: None,
+        endpoint: None,
+        load_balancer: None,
+        balancer_names: Vec::new(),
+        encryption: Writer::User,
+        picks_coredns_since: None,
+    };
+}
+
+pub(super) enum Members {
+    /// The provider has no pool, and adds nothing to the userdata that we could know of.
+    Slotless,
+    Slotted {
+        members: Vec<Member>,
+        platform: Box<Platform>,
+        only_format: Format,
+    },
+}
+
+/// A KubeadmControlPlane or a MachineDeployment.
+pub(super) struct Consumer<'a> {
+    pub name: &'a Text,
+    pub namespace: Option<&'a str>,
+    pub role: PoolRole,
+    pub replicas: Spanned<usize>,
+    pub template: &'a Reference,
+    pub failure_domain: Option<&'a Text>,
+}
+
+impl Consumer<'_> {
+    /// The name of its `number`th machine, for one that no slot names.
+    pub fn machine_name(&self, number: usize) -> Result<Spanned<Hostname>, Finding> {
+        let infix = if self.role == PoolRole::ControlPlane { "-cp" } else { "" };
+        let name = self.name.with(format!("{}{infix}-{number}", self.name));
+        Hostname::parse(&name, "machine name").map(|hostname| name.with(hostname))
+    }
+}
+
+/// Which slots of which pools are taken, and by whom. A pool is known by where its name is written.
+#[derive(Default)]
+pub(super) struct Claims {
+    taken: HashSet<(Span, usize)>,
+    first_consumer: HashMap<Span, Text>,
+}
+
+impl Claims {
+    /// Whether `consumer` is the first to use a pool that serves only one.
+    pub fn bind(&mut self, context: &mut Context<'_>, pool: &Text, consumer: &Consumer<'_>) -> bool {
+        let first = self.first_consumer.entry(pool.span).or_insert_with(|| consumer.name.clone());
+        if first.span != consumer.name.span {
+            let message = format!("the pool `{pool}` serves `{first}`, and cannot serve `{}` too", consumer.name);
+            let finding = Finding::error(Code::SharedPool, consumer.template.name.span, message);
+            context.report(finding.related(first.span, "it has the pool").help("give each a pool of its own"));
+        }
+        first.span == consumer.name.span
+    }
+
+    /// The slots that `consumer` can use, each with its claim unless it is spare.
+    pub fn assign(
+        &mut self,
+        context: &mut Context<'_>,
+        pool: &Text,
+        datacenters: &[Option<&str>],
+        consumer: &Consumer<'_>,
+        demand: &Demand<'_>,
+    ) -> Vec<(usize, Option<Claim>)> {
+        let candidate =
+            |(index, &datacenter)| Candidate { datacenter, is_taken: self.taken.contains(&(pool.span, index)) };
+        let slots: Vec<_> = datacenters.iter().enumerate().map(candidate).collect();
+        let claims = allocate(&slots, demand);
+        if claims.len() < demand.replicas {
+            let mut places: Vec<_> =
+                demand.datacenter.iter().chain(&demand.domains).map(|name| format!("`{name}`")).collect();
+            places.dedup();
+            let place =
+                if places.is_empty() { String::new() } else { format!(" in datacenter {}", places.join(" and ")) };
+            let message = format!(
+                "`{}` has {} replicas, but the pool `{pool}` has slots for {}{place}",
+                consumer.name,
+                demand.replicas,
+                claims.len()
+            );
+            let help = format!("add {} more to the pool, or lower `replicas`", demand.replicas - claims.len());
+            context.report(
+                Finding::error(Code::TooFewSlots, consumer.replicas.span, message)
+                    .related(pool.span, "the pool")
+                    .help(help),
+            );
+        }
+        self.taken.extend(claims.iter().map(|claim| (pool.span, claim.slot)));
+        let mut claims = claims.into_iter().peekable();
+        let usable = (0..slots.len()).filter(|&index| demand.accepts(slots[index]));
+        usable.map(|index| (index, claims.next_if(|claim| claim.slot == index))).collect()
+    }
+
+    /// The same for a pool whose slots are all alike.
+    pub fn assign_in_order(
+        &mut self,
+        context: &mut Context<'_>,
+        pool: &Text,
+        slots: usize,
+        consumer: &Consumer<'_>,
+    ) -> Vec<(usize, Option<Claim>)> {
+        self.assign(
+            context,
+            pool,
+            &vec![None; slots],
+            consumer,
+            &Demand { replicas: consumer.replicas.value, ..Demand::default() },
+        )
+    }
+}
+
+/// A template's pool reference, which this provider cannot do without.
+pub(super) fn required_pool<'r>(
+    reference: &'r Option<Reference>,
+    template: &Text,
+    field: &str,
+) -> Result<&'r Reference, Finding> {
+    reference.as_ref().ok_or_else(|| {
+        Finding::error(Code::MissingField, template.span, format!("the template `{template}` names no pool"))
+            .help(format!("add `{field}: {{name: …}}` to its `spec.template.spec`"))
+    })
+}

@@ -1,0 +1,222 @@
+//! Alauda's vSphere provider: slots overlay the template's NICs, and disks go by SCSI unit.
+
+use super::Context;
+use super::disks::{VolumeFields, disk_name};
+use super::provider::{Claims, Consumer, Infrastructure, Members, Provider};
+use crate::diagnostic::{Code, Finding};
+use crate::manifest::Object;
+use crate::manifest::vsphere::{self, ClusterSpec, MachineSpec, Topology};
+use crate::model::{
+    Dhcp, Disk, DiskLocation, Format, Hostname, MacAddress, Member, Nic, Platform, PlatformKind, PodLogs, PoolRole,
+    Slot, Word, given, number_in, parse_host_address,
+};
+use crate::release::ProviderVersion;
+use crate::slots::Demand;
+use crate::yaml::{Map, Text};
+
+/// The SCSI controller's own unit.
+const CONTROLLER_UNIT: u8 = 7;
+const LAST_UNIT: u8 = 15;
+
+pub(super) struct VSphere<'a>(pub &'a Object<ClusterSpec>);
+
+impl<'a> Provider<'a> for VSphere<'a> {
+    fn infrastructure(&self) -> Infrastructure<'a> {
+        Infrastructure {
+            metadata: Some(&self.0.metadata),
+            endpoint: Some(&self.0.spec.control_plane_endpoint),
+            load_balancer: self.0.spec.control_plane_load_balancer.as_ref(),
+            picks_coredns_since: Some(ProviderVersion::new(1, 0, 16)),
+            ..Infrastructure::NOTHING
+        }
+    }
+
+    fn members(&self, context: &mut Context<'a>, consumer: &Consumer<'_>, claims: &mut Claims) -> Option<Members> {
+        let manifests = context.manifests;
+        let template = context.follow(
+            &manifests.vsphere_templates,
+            "VSphereMachineTemplate",
+            consumer.namespace,
+            consumer.template,
+        )?;
+        let machine = &template.spec.template.spec;
+        let Some(reference) = &machine.machine_config_pool_ref else { return Some(Members::Slotless) };
+        // The pool's kind has had two names.
+        let mut reference = reference.clone();
+        reference.kind.take_if(|kind| kind.value == "VSphereResourcePool");
+        let pool =
+            context.follow(&manifests.vsphere_pools, "VSphereMachineConfigPool", template.namespace(), &reference)?;
+        if !claims.bind(context, &pool.name, consumer) {
+            return None;
+        }
+
+        let domains = self.failure_domains(context, consumer)?;
+        let demand = Demand {
+            replicas: consumer.replicas.value,
+            datacenter: given(&machine.datacenter).map(|name| name.as_str()).filter(|&name| name != "*"),
+            domains: domains.iter().map(|domain| domain.datacenter.as_str()).collect(),
+        };
+        let slots = &pool.spec.configs;
+        let datacenter = |slot: &'a vsphere::Slot| {
+            given(&slot.datacenter).or(given(&pool.spec.datacenter)).map(|name| name.as_str())
+        };
+        let datacenters: Vec<_> = slots.iter().map(datacenter).collect();
+        let members = claims.assign(context, &pool.name, &datacenters, consumer, &demand).into_iter().filter_map(
+            |(index, claim)| {
+                let nearest = || demand.domains.iter().position(|&domain| datacenters[index] == Some(domain));
+                let domain = claim.and_then(|claim| claim.domain).or_else(nearest).map(|domain| domains[domain]);
+                member(context, machine, &slots[index], domain)
+                    .map(|member| Member { is_spare: claim.is_none(), ..member })
+            },
+        );
+        let platform = Platform {
+            slot_wins: true,
+            pod_logs: PodLogs::WithContainerd("logs"),
+            ..Platform::new(PlatformKind::Managed)
+        };
+        Some(Members::Slotted {
+            members: members.collect(),
+            platform: Box::new(platform),
+            only_format: Format::CloudConfig,
+        })
+    }
+}
+
+impl<'a> VSphere<'a> {
+    /// A deployment's own zone, or all that the cluster selects for its control plane.
+    fn failure_domains(&self, context: &mut Context<'a>, consumer: &Consumer<'_>) -> Option<Vec<&'a Topology>> {
+        let (manifests, cluster) = (context.manifests, &self.0.spec);
+        let zones = match (consumer.failure_domain, &cluster.failure_domain_selector) {
+            (Some(name), _) => vec![context.find(&manifests.vsphere_zones, "VSphereDeploymentZone", None, name)?],
+            (None, Some(selector)) if consumer.role == PoolRole::ControlPlane => (manifests.vsphere_zones.iter())
+                .filter(|zone| zone.spec.control_plane.unwrap_or(true) && selector.matches(&zone.metadata.labels))
+                .filter(|zone| {
+                    given(&zone.spec.server).zip(given(&cluster.server)).is_none_or(|(a, b)| a.value == b.value)
+                })
+                .collect(),
+            _ => Vec::new(),
+        };
+        let domains = zones.iter().map(|zone| {
+            context.find(&manifests.vsphere_domains, "VSphereFailureDomain", None, &zone.spec.failure_domain)
+        });
+        domains.map(|domain| Some(&domain?.spec.topology)).collect()
+    }
+}
+
+fn member(
+    context: &mut Context<'_>,
+    machine: &MachineSpec,
+    slot: &vsphere::Slot,
+    domain: Option<&Topology>,
+) -> Option<Member> {
+    let (devices, own) = (&machine.network.devices, &slot.network.0);
+    let (no_device, no_nic) = Default::default();
+    let mut nics: Vec<_> = (0..devices.len().max(own.len()))
+        .map(|index| {
+            let overlay = domain.and_then(|domain| domain.network_configurations.get(index));
+            nic(context, index, devices.get(index).unwrap_or(&no_device), own.get(index).unwrap_or(&no_nic), overlay)
+        })
+        .collect();
+    for route in &machine.network.routes {
+        let via = route.via.trim().parse::<std::net::IpAddr>().ok();
+        let reaches = |nic: &Nic| via.is_some_and(|via| nic.addresses.iter().any(|address| address.contains(&via)));
+        let index = nics.iter().position(reaches).unwrap_or(0);
+        if let Some(nic) = nics.get_mut(index) {
+            context.add_routes(nic, std::slice::from_ref(route));
+        }
+    }
+    let disks = disks(context, machine, slot);
+    let hostname = context.take(Hostname::parse(&slot.hostname, "hostname"))?;
+    let resolved = Slot { node_name: Some(hostname.clone()), nics, disks, ..Slot::default() };
+    Some(Member { name: slot.hostname.with(hostname), slot: Some(resolved), is_spare: false })
+}
+
+/// The template's device, then the slot's NIC, then the failure domain's settings.
+fn nic(
+    context: &mut Context<'_>,
+    index: usize,
+    device: &vsphere::Device,
+    own: &vsphere::Nic,
+    overlay: Option<&vsphere::DomainNetwork>,
+) -> Nic {
+    fn first_filled<'l>(lists: [&'l [Text]; 3]) -> &'l [Text] {
+        lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default()
+    }
+    let (ip, ipv6) = (given(&own.ip), given(&own.ipv6));
+    let mut nic = context.nic_named(given(&own.device_name).or(given(&device.device_name)), index);
+    nic.mac = context.optional(given(&device.mac_addr), MacAddress::parse);
+    nic.mtu = context.mtu(device.mtu.as_ref());
+    nic.addresses = context.each(ip.map_or(&device.ip_addrs[..], std::slice::from_ref), parse_host_address);
+    nic.addresses.extend(context.optional(ipv6, parse_host_address));
+    let dhcp4 = overlay.and_then(|overlay| overlay.dhcp4).unwrap_or(device.dhcp4 && ip.is_none());
+    let dhcp6 = overlay.and_then(|overlay| overlay.dhcp6).unwrap_or(device.dhcp6 && ipv6.is_none());
+    nic.dhcp4 = dhcp4.then(|| dhcp(&device.dhcp4_overrides));
+    nic.dhcp6 = dhcp6.then(|| dhcp(&device.dhcp6_overrides));
+    if let Some(pool) = device.addresses_from_pools.first().filter(|_| ip.is_none() && ipv6.is_none()) {
+        let finding =
+            Finding::error(Code::Unsupported, pool.name.span, "an address from an IPAM pool is known only at run time");
+        context.report(finding.help("give each slot an `ip` for this NIC"));
+    }
+    context.add_gateway(&mut nic, index, given(&own.gateway).or(given(&device.gateway4)));
+    context.add_gateway(&mut nic, index, given(&own.ipv6_gateway).or(given(&device.gateway6)));
+    context.add_routes(&mut nic, &device.routes);
+    let nameservers =
+        first_filled([overlay.map_or(&[], |overlay| &overlay.nameservers), &own.dns, &device.nameservers]);
+    let search = first_filled([overlay.map_or(&[], |overlay| &overlay.search_domains), &[], &device.search_domains]);
+    nic.resolver = context.resolver(nameservers, search);
+    nic
+}
+
+/// `useDNS` becomes netplan's `use-dns`.
+fn dhcp(written: &Map<'static>) -> Dhcp {
+    let kebab = |key: &str| match key.find(char::is_uppercase) {
+        Some(index) => format!("{}-{}", &key[..index], key[index..].to_lowercase()),
+        None => key.to_owned(),
+    };
+    Dhcp { overrides: written.0.iter().map(|(key, value)| (kebab(key), value.clone())).collect() }
+}
+
+/// Units go to the template's disks, then the persistent and then the ephemeral ones. The image's own disk has 0.
+fn disks(context: &mut Context<'_>, machine: &MachineSpec, slot: &vsphere::Slot) -> Vec<Disk> {
+    let pinned: Vec<_> =
+        slot.persistent_disks.iter().filter_map(|disk| disk.unit_number).map(|unit| unit.value).collect();
+    let units = (1..=LAST_UNIT).filter(|&unit| unit != CONTROLLER_UNIT);
+    let template_units: Vec<_> = units.clone().take(machine.data_disks.len()).collect();
+    let mut free = units.skip(template_units.len()).filter(|&unit| !pinned.contains(&unit.into()));
+
+    let persistent = slot.persistent_disks.iter().map(|disk| (disk, true));
+    let all = persistent.chain(slot.ephemeral_disks.iter().map(|disk| (disk, false)));
+    all.filter_map(|(disk, is_persistent)| {
+        let unit = match disk.unit_number.filter(|_| is_persistent) {
+            Some(written) => number_in(&written, "unitNumber", 0..=LAST_UNIT.into()).and_then(|unit: u8| {
+                if unit != CONTROLLER_UNIT && !template_units.contains(&unit) {
+                    return Ok(unit);
+                }
+                Err(Finding::error(Code::DuplicateDisk, written.span, format!("SCSI unit {unit} is taken"))
+                    .help("the controller has 7, and the template's `dataDisks` the lowest units; pick another"))
+            }),
+            None => free.next().ok_or_else(|| {
+                Finding::error(Code::InvalidValue, disk.name.span, format!("no SCSI unit is left for `{}`", disk.name))
+                    .help("a machine takes at most 14 data disks")
+            }),
+        };
+        let unit = context.take(unit);
+        let uuid = context.optional(given(&disk.diskUUID), |uuid| Word::parse(uuid, "disk UUID", "- ", 64));
+        let volume = context.volume(VolumeFields {
+            mount_path: &disk.mount_path,
+            filesystem: &disk.fs_format,
+            mount_options: &disk.mount_options,
+            wipe: disk.wipe_filesystem && is_persistent,
+            ..VolumeFields::EXT4
+        });
+        Some(Disk {
+            size: context.disk_size(&disk.sizeGiB, "sizeGiB"),
+            name: context.take(disk_name(&disk.name))?,
+            location: DiskLocation::Scsi { unit: unit?, uuid },
+            volume,
+            is_persistent,
+            span: disk.name.span,
+        })
+    })
+    .collect()
+}

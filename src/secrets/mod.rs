@@ -1,0 +1,53 @@
+//! Key material: reading it from Secrets in Cluster API's layout, making what is missing, and
+//! standing in for it in a preview. Time and randomness are arguments.
+
+mod certificate;
+mod create;
+mod encryption;
+mod key;
+mod kubeconfig;
+mod material;
+mod redact;
+mod token;
+mod vault;
+
+pub(crate) use create::{NewSecret, create_missing, new_token};
+pub(crate) use kubeconfig::admin_kubeconfig;
+pub(crate) use material::{KeyPair, Material, StandIn};
+pub(crate) use redact::Disclosure;
+pub(crate) use token::{STAND_IN as TOKEN_STAND_IN, Token};
+pub(crate) use vault::{ServingProblem, Vault};
+
+/// The generator that a caller's seed starts.
+pub(crate) type Random = rand_chacha::ChaCha20Rng;
+
+/// Seconds since 1970.
+pub(crate) type Time = u64;
+
+const DAY: Time = 24 * 60 * 60;
+
+pub(crate) fn seeded(seed: [u8; 32]) -> Random {
+    rand_chacha::rand_core::SeedableRng::from_seed(seed)
+}
+
+fn random_bytes<const N: usize>(random: &mut Random) -> [u8; N] {
+    let mut bytes = [0; N];
+    rand_chacha::rand_core::Rng::fill_bytes(random, &mut bytes);
+    bytes
+}
+
+/// SHA-256 in lower-case hexadecimal.
+pub(crate) fn sha256(content: impl AsRef<[u8]>) -> String {
+    let digest = <sha2::Sha256 as sha2::Digest>::digest(content);
+    digest
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
+        .collect()
+}
+
+/// RFC 3339, in UTC.
+fn format_time(time: Time) -> String {
+    let timestamp = i64::try_from(time).ok().and_then(|time| jiff::Timestamp::from_second(time).ok());
+    timestamp.unwrap_or(jiff::Timestamp::MAX).to_string()
+}

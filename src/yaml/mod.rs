@@ -1,0 +1,16 @@
+//! YAML in and out: text to a tree with spans, that tree to serde types, and values to text.
+
+mod decode;
+mod parse;
+mod scalar;
+mod spanned;
+mod tree;
+mod value;
+mod write;
+
+pub(crate) use decode::{Decoded, MAP_OR_LIST, decode};
+pub(crate) use parse::Parser;
+pub(crate) use spanned::{Spanned, Text};
+pub(crate) use tree::Node;
+pub(crate) use value::{Map, Value};
+pub(crate) use write::{fits_block, has_jinja_marker, write_document, write_documents};

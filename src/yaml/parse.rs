@@ -1,0 +1,255 @@
+//! Text to trees. The only module that knows which parser crate is in use.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use granit_parser::{Event, ScalarStyle};
+
+use super::tree::{Kind, Node, sorted};
+use crate::diagnostic::{Code, Finding, Findings, SourceFile, Span};
+
+const MAX_DEPTH: usize = 128;
+/// How much memory anchors and aliases may add to the whole input.
+const MAX_ALIAS_BYTES: usize = 128 << 20;
+
+/// Keys whose values never appear in an excerpt.
+const SECRET_KEYS: &[&str] = &[
+    "data",
+    "stringData",
+    "content",
+    "additionalConfig",
+    "passwd",
+    "token",
+    "tlsBootstrapToken",
+    "kubectl.kubernetes.io/last-applied-configuration",
+];
+
+/// Parses files one after another, and notes where their secrets are.
+#[derive(Default)]
+pub(crate) struct Parser {
+    pub secret_spans: Vec<Span>,
+    /// Whether a document was lost to an error.
+    pub skipped_some: bool,
+    alias_bytes: usize,
+}
+
+impl Parser {
+    /// The documents of `file`. One with an error is reported and left out, and the next is still read.
+    pub fn parse<'a>(&mut self, file: &'a SourceFile, findings: &mut Findings) -> Vec<Node<'a>> {
+        let mut documents = Vec::new();
+        for range in document_ranges(&file.text) {
+            let mut builder = Builder { parser: self, open: Vec::new(), anchors: HashMap::new(), roots: Vec::new() };
+            match builder.read(file, range.clone(), findings) {
+                Ok(()) => documents.extend(builder.roots.into_iter().filter(|root| !root.is_null())),
+                Err(finding) => {
+                    findings.push(finding);
+                    self.skipped_some = true;
+                    self.hide_broken_document(file, range);
+                }
+            }
+        }
+        documents
+    }
+
+    /// Without a tree nothing says which values are secret, so all are if any might be.
+    fn hide_broken_document(&mut self, file: &SourceFile, range: Range<usize>) {
+        let text = &file.text[range.clone()];
+        let mentions = |key: &str| text.match_indices(key).any(|(index, _)| !text[..index].ends_with("meta"));
+        if !SECRET_KEYS.iter().copied().chain(["Secret", "PRIVATE KEY"]).any(mentions) {
+            return;
+        }
+        let mut start = range.start;
+        for line in text.split_inclusive('\n') {
+            let is_key = |key: &str| key.trim_start_matches([' ', '\t', '-']).chars().all(|c| c.is_ascii_alphabetic());
+            let key = line.split_once(": ").or(line.split_once(":\n")).map(|(key, _)| key).filter(|key| is_key(key));
+            self.secret_spans.push(file.span(start + key.map_or(0, str::len)..start + line.len()));
+            start += line.len();
+        }
+    }
+}
+
+/// Splits at `---` in the first column, which starts a document wherever it stands.
+fn document_ranges(text: &str) -> Vec<Range<usize>> {
+    let only_directives = |text: &str| text.lines().all(|line| line.is_empty() || line.starts_with(['%', '#']));
+    let (mut ranges, mut start) = (Vec::new(), 0);
+    for (index, _) in text.match_indices("\n---") {
+        let is_marker = text[index + 4..].chars().next().is_none_or(|next| " \t\r\n".contains(next));
+        if is_marker && !only_directives(&text[start..index]) {
+            ranges.push(start..index + 1);
+            start = index + 1;
+        }
+    }
+    ranges.push(start..text.len());
+    ranges
+}
+
+/// How much room a node takes with all that is under it.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    bytes: usize,
+    depth: usize,
+}
+
+/// A list or map whose end has not been read. A map's keys and values alternate.
+struct Open<'a> {
+    span: Span,
+    anchor: usize,
+    children: Vec<Node<'a>>,
+    extent: Extent,
+}
+
+struct Builder<'p, 'a> {
+    parser: &'p mut Parser,
+    open: Vec<Open<'a>>,
+    anchors: HashMap<usize, (Node<'a>, Extent)>,
+    roots: Vec<Node<'a>>,
+}
+
+impl<'a> Builder<'_, 'a> {
+    fn read(&mut self, file: &'a SourceFile, range: Range<usize>, findings: &mut Findings) -> Result<(), Finding> {
+        let span_of = |bytes: Range<usize>| file.span(range.start + bytes.start..range.start + bytes.end);
+        // The last option matches the parser that Kubernetes uses.
+        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+        for event in granit_parser::Parser::new_from_str_with_options(&file.text[range.clone()], options) {
+            let (event, place) = event.map_err(|error| {
+                let offset = error.marker().byte_offset().unwrap_or(0);
+                Finding::error(Code::YamlSyntax, span_of(offset..offset), error.info())
+                    .help("check the indentation (spaces, not tabs), quotes and brackets here and just above")
+            })?;
+            let span = span_of(place.byte_range().unwrap_or_default());
+            match event {
+                Event::Scalar { value, style, anchor_id, tag, .. } => {
+                    let extent = Extent { bytes: size_of::<Node>() + value.len(), depth: 0 };
+                    let kind = match tag.as_ref().map(|tag| tag.core_suffix()) {
+                        None if matches!(style, ScalarStyle::Plain { .. }) => Kind::Plain(value),
+                        None | Some(Some("str")) => Kind::Text(value),
+                        Some(Some("int" | "float" | "bool" | "null")) => Kind::Plain(value),
+                        Some(_) => {
+                            return Err(Finding::error(Code::YamlSyntax, span, "this value has an unknown `!` tag")
+                                .help("put the value in quotes if the `!` belongs to it"));
+                        }
+                    };
+                    self.add(Node { span, kind }, anchor_id, extent)?;
+                }
+                Event::Alias { anchor_id, .. } => {
+                    let Some(extent) = self.anchors.get(&anchor_id).map(|&(_, extent)| extent) else {
+                        return Err(Finding::error(Code::YamlSyntax, span, "this alias stands inside its own anchor")
+                            .help("write the value out"));
+                    };
+                    self.charge(extent, span)?;
+                    self.add(self.anchors[&anchor_id].0.clone(), 0, extent)?;
+                }
+                Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                    let extent = Extent { bytes: size_of::<Node>(), depth: 1 };
+                    self.open.push(Open { span, anchor: anchor_id, children: Vec::new(), extent });
+                }
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                    let Some(Open { span: start, anchor, mut children, extent }) = self.open.pop() else { continue };
+                    let end = children.last().map_or(span.end, |last| last.span.end);
+                    let kind = if matches!(event, Event::MappingEnd { .. }) {
+                        Kind::Map(self.entries(children, findings)?)
+                    } else {
+                        children.shrink_to_fit();
+                        Kind::List(children)
+                    };
+                    self.add(
+                        Node { span: Span { start: start.start, end: end.max(start.end) }, kind },
+                        anchor,
+                        extent,
+                    )?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, node: Node<'a>, anchor: usize, extent: Extent) -> Result<(), Finding> {
+        if self.open.len() + extent.depth > MAX_DEPTH {
+            let message = format!("this is nested more than {MAX_DEPTH} levels deep");
+            return Err(Finding::error(Code::InputTooLarge, node.span, message).help("flatten the document"));
+        }
+        if anchor != 0 {
+            self.charge(extent, node.span)?;
+            self.anchors.insert(anchor, (node.clone(), extent));
+        }
+        match self.open.last_mut() {
+            Some(parent) => {
+                parent.extent.bytes += extent.bytes;
+                parent.extent.depth = parent.extent.depth.max(extent.depth + 1);
+                parent.children.push(node);
+            }
+            None => self.roots.push(node),
+        }
+        Ok(())
+    }
+
+    fn charge(&mut self, copy: Extent, span: Span) -> Result<(), Finding> {
+        self.parser.alias_bytes += copy.bytes;
+        if self.parser.alias_bytes <= MAX_ALIAS_BYTES {
+            return Ok(());
+        }
+        let message = format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20);
+        Err(Finding::error(Code::InputTooLarge, span, message).help("look for aliases of anchors that hold aliases"))
+    }
+
+    /// Pairs keys with values, refuses repeats and applies `<<`.
+    fn entries(
+        &mut self,
+        children: Vec<Node<'a>>,
+        findings: &mut Findings,
+    ) -> Result<Vec<(Node<'a>, Node<'a>)>, Finding> {
+        let mut entries = Vec::with_capacity(children.len() / 2);
+        let mut merged = Vec::new();
+        let mut children = children.into_iter();
+        while let (Some(key), Some(value)) = (children.next(), children.next()) {
+            let Some(name) = key.text() else {
+                return Err(Finding::error(Code::YamlSyntax, key.span, "a key must be text")
+                    .help("put a value that starts with `{{` in quotes"));
+            };
+            if SECRET_KEYS.contains(&name) {
+                let span = Span { start: key.span.end.min(value.span.start), end: value.span.end };
+                self.parser.secret_spans.push(span);
+            }
+            match (&key.kind, value.kind) {
+                (Kind::Plain(name), Kind::List(maps)) if name == "<<" => merged.extend(maps),
+                (Kind::Plain(name), kind) if name == "<<" => merged.push(Node { span: value.span, kind }),
+                (_, kind) => entries.push((key, Node { span: value.span, kind })),
+            }
+        }
+        report_repeats(&mut entries, findings);
+        if !merged.is_empty() {
+            merge(&mut entries, merged)?;
+        }
+        Ok(entries)
+    }
+}
+
+fn report_repeats(entries: &mut Vec<(Node<'_>, Node<'_>)>, findings: &mut Findings) {
+    let mut repeats = HashSet::new();
+    for pair in sorted(entries).windows(2).filter(|pair| pair[0].0.text() == pair[1].0.text()) {
+        let (first, again) = (&pair[0].0, &pair[1].0);
+        repeats.insert(again.span);
+        findings.push(
+            Finding::error(Code::DuplicateKey, again.span, "this key is given twice")
+                .related(first.span, "first given here")
+                .help("remove one, or put `---` between two objects"),
+        );
+    }
+    if !repeats.is_empty() {
+        entries.retain(|(key, _)| !repeats.contains(&key.span));
+    }
+}
+
+/// A map's own keys win, and then the earlier of the merged maps.
+fn merge<'a>(entries: &mut Vec<(Node<'a>, Node<'a>)>, maps: Vec<Node<'a>>) -> Result<(), Finding> {
+    let mut present: HashSet<_> = entries.iter().map(|(key, _)| key.text().map(str::to_owned)).collect();
+    for map in maps {
+        let Kind::Map(inherited) = map.kind else {
+            return Err(Finding::error(Code::YamlSyntax, map.span, "`<<` takes a map or a list of maps")
+                .help("point it at the anchor of a map"));
+        };
+        entries.extend(inherited.into_iter().filter(|(key, _)| present.insert(key.text().map(str::to_owned))));
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! Helpers for the integration tests.
+#![allow(dead_code, unused_imports)]
+
+mod node;
+
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use capiler::{Code, Model, Options, Report, Sources, compile};
+pub use node::*;
+pub use serde_yaml::Value;
+
+pub const QUICKSTART: &str = include_str!("../../examples/quickstart.yaml");
+pub const PLAIN_VMS: &str = include_str!("../../examples/plain-vms.yaml");
+pub const VSPHERE: &str = include_str!("../../examples/vsphere.yaml");
+pub const DCS: &str = include_str!("../../examples/dcs.yaml");
+pub const HCS: &str = include_str!("../../examples/hcs.yaml");
+
+pub const SEED: [u8; 32] = [1; 32];
+
+/// 2027-01-15, the time at which tests make their keys.
+pub fn now() -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(1_800_000_000)
+}
+
+pub fn try_compile(manifests: &str, options: &Options) -> Result<Model, Report> {
+    let mut sources = Sources::new();
+    sources.add("cluster.yaml", manifests);
+    compile(sources, options)
+}
+
+pub fn preview(manifests: &str) -> Model {
+    try_compile(manifests, &Options::new()).unwrap()
+}
+
+/// A model with new secrets. The CAs are made once for all tests, since RSA keys are slow to make.
+pub fn bootable_with(manifests: &str, options: Options) -> Model {
+    let clusters: Vec<String> = try_compile(manifests, &options).unwrap().clusters().map(str::to_owned).collect();
+    let authorities: String = clusters.iter().map(|cluster| authorities(cluster)).collect();
+    let mut model = try_compile(&format!("{manifests}\n{authorities}"), &options.bootable(now())).unwrap();
+    drop(model.create_secrets(now(), SEED).unwrap());
+    model
+}
+
+pub fn bootable(manifests: &str) -> Model {
+    bootable_with(manifests, Options::new())
+}
+
+/// The quick start's secrets, made with [`SEED`] at [`now`].
+pub fn quickstart_secrets() -> &'static str {
+    static SECRETS: LazyLock<String> =
+        LazyLock::new(|| preview(QUICKSTART).create_secrets(now(), SEED).unwrap().to_yaml().to_owned());
+    &SECRETS
+}
+
+/// The three CAs and the service-account key, named for `cluster`.
+pub fn authorities(cluster: &str) -> String {
+    let documents = quickstart_secrets().split("---\n").skip(1).take(4);
+    documents.map(|document| format!("---\n{}", document.replace("quickstart", cluster))).collect()
+}
+
+/// Every diagnostic of a preview, whether or not it compiles.
+pub fn diagnose(manifests: &str) -> Report {
+    try_compile(manifests, &Options::new()).map_or_else(|report| report, |model| model.report().clone())
+}
+
+pub fn codes(report: &Report) -> Vec<Code> {
+    report.diagnostics().iter().map(|diagnostic| diagnostic.code()).collect()
+}
+
+/// `text` with the first `from` replaced. It must be there.
+#[track_caller]
+pub fn edit(text: &str, from: &str, to: &str) -> String {
+    assert!(text.contains(from), "the manifest has no `{from}`");
+    text.replacen(from, to, 1)
+}
+
+/// A NodeCluster `c` with one control plane `cp` and one worker `w`. Both arguments are
+/// entries of a flow map: more of the cluster's `spec`, and more of the worker pool's.
+pub fn small_cluster(cluster: &str, workers: &str) -> String {
+    format!(
+        "apiVersion: capiler.dev/v1
+kind: NodeCluster
+metadata: {{name: c}}
+spec: {{version: v1.34.3, endpoint: {{host: 192.0.2.10}}, {cluster}}}
+---
+apiVersion: capiler.dev/v1
+kind: NodePool
+metadata: {{name: planes}}
+spec: {{cluster: c, role: control-plane, machines: [{{hostname: cp, address: 192.0.2.11/24}}]}}
+---
+apiVersion: capiler.dev/v1
+kind: NodePool
+metadata: {{name: workers}}
+spec: {{cluster: c, role: worker, machines: [{{hostname: w, address: 192.0.2.21/24}}], {workers}}}
+"
+    )
+}
+
+/// The HCS example, whose worker `bank-worker-1` gets these KubeadmConfigSpec entries.
+pub fn cloud_config_worker(spec: &str) -> String {
+    edit(HCS, "    spec: {}", &format!("    spec: {{{spec}}}"))
+}
+
+/// The DCS example, whose worker `plant-worker-1.example.org` gets these KubeadmConfigSpec entries.
+pub fn ignition_worker(spec: &str) -> String {
+    let (start, end) = (DCS.rfind("      format: ignition").unwrap(), DCS.find("local_hostname }}\"\n").unwrap() + 19);
+    format!("{}      {{format: ignition, {spec}}}\n{}", &DCS[..start], &DCS[end..])
+}
