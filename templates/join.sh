@@ -42,7 +42,7 @@ leave_etcd() {
   # A voter that this machine never started is its predecessor, which is not ours to remove.
   $started || grep -q '"isLearner": *true' <<<"$own" || return 0
   say "removing this machine's etcd member"
-  etcd_call remove "{\"ID\": \"$(sed 's/.*"ID": *"\([0-9]*\)".*/\1/' <<<"$own")\"}" >/dev/null
+  [[ $own =~ \"ID\":\ *\"[0-9]+\" ]] && etcd_call remove "{${BASH_REMATCH[0]}}" >/dev/null
 }
 {% endif %}
 {% endif %}
