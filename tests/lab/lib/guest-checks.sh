@@ -37,9 +37,13 @@ has_mount() {
   prints "$(on "$1" realpath "$3") $4" on "$1" findmnt --raw --noheadings --output SOURCE,FSTYPE --mountpoint "$2"
 }
 
-# pod_logs_land_on_containerd_disk NODE
+# pod_logs_land_on_containerd_disk NODE: once a pod has said hello.
 pod_logs_land_on_containerd_disk() {
-  eventually 120 on "$1" sh -c 'ls /var/log/pods/*/*/*.log'
+  on "$1" sh -c 'grep hello /var/log/pods/*/*/*.log'
+  pod_logs_lead_to_containerd_disk "$1"
+}
+
+pod_logs_lead_to_containerd_disk() {
   prints "$(on "$1" findmnt --noheadings --output MAJ:MIN --mountpoint /var/lib/containerd)" \
     on "$1" findmnt --noheadings --output MAJ:MIN --target /var/log/pods/
   on "$1" test ! -e /var/log/pods/pods

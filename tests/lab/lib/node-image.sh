@@ -16,7 +16,7 @@ prepare_node_image() {
 # node_layer control-plane|worker: a worker preloads less, which an emulated guest copies sooner.
 node_layer() {
   local archives=("$IMAGES"/*.tar)
-  [[ $1 == control-plane ]] || archives=("$IMAGES"/{pause,kube-proxy,busybox}.tar)
+  [[ $1 == control-plane ]] || archives=("$IMAGES"/{pause,busybox}.tar)
   cached "$1-layer-$KUBERNETES_RELEASE" build_node_layer \
     "$(fingerprint image/node)" "$NODE_TREE" "$NODE_PROGRAMS" "${archives[@]}"
 }

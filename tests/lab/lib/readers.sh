@@ -81,9 +81,10 @@ systemd_accepts() {
 }
 
 shellcheck_accepts() {
-  # This one holds the user's commands too, whose style is not ours to judge.
+  # This one holds the user's commands too, whose style is not ours to judge, and tests the status of each,
+  # be it an echo.
   if [[ $1 == */etc/kubeadm.sh ]]; then
-    shellcheck --norc --severity warning "$1"
+    shellcheck --norc --severity warning --exclude SC2320 "$1"
   else
     shellcheck --norc "$1"
   fi
