@@ -33,7 +33,7 @@ pub fn preview(manifests: &str) -> Model {
     try_compile(manifests, &Options::new()).unwrap()
 }
 
-/// A model with new secrets. The CAs are made once for all tests, since RSA keys are slow to make.
+/// A model with new secrets. The CAs are made once for all tests, and are ECDSA, which is quick.
 pub fn bootable_with(manifests: &str, options: Options) -> Model {
     let clusters: Vec<String> = try_compile(manifests, &options).unwrap().clusters().map(str::to_owned).collect();
     let authorities: String = clusters.iter().map(|cluster| authorities(cluster)).collect();
@@ -46,16 +46,13 @@ pub fn bootable(manifests: &str) -> Model {
     bootable_with(manifests, Options::new())
 }
 
-/// The quick start's secrets, made with [`SEED`] at [`now`].
-pub fn quickstart_secrets() -> &'static str {
-    static SECRETS: LazyLock<String> =
-        LazyLock::new(|| preview(QUICKSTART).create_secrets(now(), SEED).unwrap().to_yaml().to_owned());
-    &SECRETS
-}
-
 /// The three CAs and the service-account key, named for `cluster`.
 pub fn authorities(cluster: &str) -> String {
-    let documents = quickstart_secrets().split("---\n").skip(1).take(4);
+    static SECRETS: LazyLock<String> = LazyLock::new(|| {
+        let manifests = edit(QUICKSTART, "  users:", "  kubeadm: {clusterConfiguration: {encryptionAlgorithm: ECDSA-P256}}\n  users:");
+        preview(&manifests).create_secrets(now(), SEED).unwrap().to_yaml().to_owned()
+    });
+    let documents = SECRETS.split("---\n").skip(1).take(4);
     documents.map(|document| format!("---\n{}", document.replace("quickstart", cluster))).collect()
 }
 
