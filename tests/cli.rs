@@ -27,7 +27,11 @@ impl Project {
 
     /// The quick start with ECDSA keys, which are quick to make.
     fn quick() -> Self {
-        Self::new(&edit(QUICKSTART, "  users:", "  kubeadm: {clusterConfiguration: {encryptionAlgorithm: ECDSA-P256}}\n  users:"))
+        Self::new(&edit(
+            QUICKSTART,
+            "  users:",
+            "  kubeadm: {clusterConfiguration: {encryptionAlgorithm: ECDSA-P256}}\n  users:",
+        ))
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -139,9 +143,16 @@ fn standard_output_takes_one_machine_bare_and_several_as_a_stream() {
     let project = Project::quick();
     project.run(RENDER, 0);
     assert_eq!(project.index()["bootable"], false);
-    assert_eq!(project.run("render cluster.yaml --machine cp-2", 0).0, project.read("out/quickstart/cp-2.example.org/user-data"));
+    assert_eq!(
+        project.run("render cluster.yaml --machine cp-2", 0).0,
+        project.read("out/quickstart/cp-2.example.org/user-data")
+    );
     assert_eq!(documents(&project.run("render cluster.yaml", 0).0).len(), 5);
-    assert!(documents(&project.run("render cluster.yaml --media secret", 0).0).iter().all(|document| document["kind"] == "Secret"));
+    assert!(
+        documents(&project.run("render cluster.yaml --media secret", 0).0)
+            .iter()
+            .all(|document| document["kind"] == "Secret")
+    );
 }
 
 #[test]
@@ -156,7 +167,8 @@ fn a_directory_is_read_without_our_own_output_or_secrets() {
     let project = Project::quick();
     symlink(".", project.path("loop")).unwrap();
     for _ in 0..2 {
-        let (_, said) = project.run("render . --secrets secrets.yaml --create-secrets --output-dir out --media guestinfo", 0);
+        let (_, said) =
+            project.run("render . --secrets secrets.yaml --create-secrets --output-dir out --media guestinfo", 0);
         assert!(!said.contains("warning"), "{said}");
     }
 }
@@ -165,21 +177,37 @@ fn a_directory_is_read_without_our_own_output_or_secrets() {
 fn secrets_may_be_piped_in() {
     let project = Project::quick();
     project.run("secrets create cluster.yaml --secrets secrets.yaml", 0);
-    let piped = project.command("render cluster.yaml --secrets -").stdin(fs::File::open(project.path("secrets.yaml")).unwrap()).output();
-    assert_eq!(String::from_utf8(piped.unwrap().stdout).unwrap(), project.run("render cluster.yaml --secrets secrets.yaml", 0).0);
+    let piped = project
+        .command("render cluster.yaml --secrets -")
+        .stdin(fs::File::open(project.path("secrets.yaml")).unwrap())
+        .output();
+    assert_eq!(
+        String::from_utf8(piped.unwrap().stdout).unwrap(),
+        project.run("render cluster.yaml --secrets secrets.yaml", 0).0
+    );
 }
 
 #[test]
 fn stale_machines_go_and_other_peoples_files_stay() {
     let project = Project::quick();
     project.run(&format!("{RENDER} --media iso"), 0);
-    let foreign = ["out/notes", "out/quickstart/notes", "out/quickstart/worker-2.example.org/notes", "out/quickstart/cp-1.example.org/notes"];
+    let foreign = [
+        "out/notes",
+        "out/quickstart/notes",
+        "out/quickstart/worker-2.example.org/notes",
+        "out/quickstart/cp-1.example.org/notes",
+    ];
     foreign.iter().for_each(|name| project.write(name, "mine"));
     project.edit("worker-1.example.org", "worker-3.example.org");
     project.edit("    - {hostname: worker-2.example.org, address: 192.0.2.22/24}\n", "");
     project.run(RENDER, 0);
     assert!(foreign.iter().all(|name| project.read(name) == "mine"));
-    for gone in ["worker-1.example.org", "worker-2.example.org/user-data", "cp-1.example.org/seed.iso", "cp-2.example.org/seed.iso"] {
+    for gone in [
+        "worker-1.example.org",
+        "worker-2.example.org/user-data",
+        "cp-1.example.org/seed.iso",
+        "cp-2.example.org/seed.iso",
+    ] {
         assert!(!project.path(&format!("out/quickstart/{gone}")).exists(), "{gone}");
     }
     project.assert_index_is_true();
@@ -210,7 +238,10 @@ fn an_edited_index_cannot_reach_outside() {
     let project = Project::quick();
     project.run(RENDER, 0);
     project.write("victim/file", "mine");
-    project.write("out/index.json", &edit(&project.read("out/index.json"), "\"files\": [", "\"files\": [\"../victim/file\","));
+    project.write(
+        "out/index.json",
+        &edit(&project.read("out/index.json"), "\"files\": [", "\"files\": [\"../victim/file\","),
+    );
     project.run(RENDER, 0);
     assert_eq!(project.read("victim/file"), "mine");
 }
@@ -241,14 +272,19 @@ fn runs_at_once_agree_on_their_keys_and_lose_none() {
     for output in outputs {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let printed: Value = serde_yaml::from_slice(&output.stdout).unwrap();
-        assert!(printed["stringData"]["token-id"].as_str().is_none_or(|id| stored.contains(&format!("quickstart-token-{id}"))));
+        assert!(
+            printed["stringData"]["token-id"]
+                .as_str()
+                .is_none_or(|id| stored.contains(&format!("quickstart-token-{id}")))
+        );
     }
     project.assert_index_is_true();
 }
 
 #[test]
 fn a_killed_run_leaves_the_previous_output_whole() {
-    let workers: String = (3..200).map(|n| format!("    - {{hostname: worker-{n}, address: 10.0.0.{n}/24}}\n")).collect();
+    let workers: String =
+        (3..200).map(|n| format!("    - {{hostname: worker-{n}, address: 10.0.0.{n}/24}}\n")).collect();
     let project = Project::new(&format!("{QUICKSTART}{workers}"));
     project.run(RENDER, 0);
     let before = project.read("out/index.json");
@@ -272,7 +308,8 @@ fn files_that_landed_before_their_index_are_still_ours() {
     project.run(RENDER, 0);
     let index = project.index();
     let files = items(&index["machines"]).iter().flat_map(|machine| items(&machine["files"]));
-    project.write("out/.capiler-journal", &files.map(|file| format!("{}\n", file.as_str().unwrap())).collect::<String>());
+    project
+        .write("out/.capiler-journal", &files.map(|file| format!("{}\n", file.as_str().unwrap())).collect::<String>());
     fs::remove_file(project.path("out/index.json")).unwrap();
     project.run(RENDER, 0);
     assert!(project.index() == index && !project.path("out/.capiler-journal").exists());
@@ -286,7 +323,11 @@ fn the_secrets_file_only_grows_and_a_link_to_it_is_kept() {
     project.run("secrets create cluster.yaml --secrets secrets.yaml", 0);
     let first = project.read("vault/real.yaml");
     let registration = yaml(&project.run("secrets token cluster.yaml --secrets secrets.yaml --ttl 48h", 0).0);
-    assert!(first.starts_with("# mine\n---\n") && project.read("vault/real.yaml").starts_with(&first) && project.path("secrets.yaml").is_symlink());
+    assert!(
+        first.starts_with("# mine\n---\n")
+            && project.read("vault/real.yaml").starts_with(&first)
+            && project.path("secrets.yaml").is_symlink()
+    );
     let worker = project.run("render cluster.yaml --secrets secrets.yaml --initialized --machine worker-1", 0).0;
     assert!(worker.contains(registration["stringData"]["token-secret"].as_str().unwrap()));
     assert_eq!(yaml(&project.run("secrets kubeconfig cluster.yaml --secrets secrets.yaml", 0).0)["kind"], "Config");
@@ -299,7 +340,10 @@ fn show_lists_a_node_and_prints_its_files() {
     insta::with_settings!({snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!("show", listing);
     });
-    assert_eq!(project.run("show cluster.yaml --machine worker-1 --file /etc/resolv.conf", 0).0, "nameserver 192.0.2.2\nsearch example.org\n");
+    assert_eq!(
+        project.run("show cluster.yaml --machine worker-1 --file /etc/resolv.conf", 0).0,
+        "nameserver 192.0.2.2\nsearch example.org\n"
+    );
     assert_eq!(yaml(&project.run("show cluster.yaml --machine worker-1 -o json", 0).0)["items"][0]["name"], "worker-1");
 }
 

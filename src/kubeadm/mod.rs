@@ -10,7 +10,7 @@ pub(crate) use labels::{kubelet_may_set, node_patch};
 
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::manifest::common::{Number, TextMap};
-use crate::model::{Machine, Role, TextKind, Usage, given};
+use crate::model::{Machine, Nic, Role, TextKind, Usage, given};
 use crate::release::KubeadmApi;
 use crate::secrets::{Disclosure, Material};
 use crate::yaml::{Map, Text, Value, has_jinja_marker};
@@ -87,6 +87,9 @@ impl<'m, 'f> Writer<'m, 'f> {
                 Some(value) => {
                     places.iter().rev().for_each(|&at| text.to_mut().replace_range(at..at + word.len(), &value))
                 }
+                None if word == "NODE_IP"
+                    && machine.nics().first().is_some_and(lost_address)
+                    && self.findings.has_errors() => {}
                 None => self.findings.push(
                     Finding::error(
                         Code::UnresolvedPlaceholder,
@@ -145,6 +148,11 @@ impl<'m, 'f> Writer<'m, 'f> {
         }
         self.api == KubeadmApi::V1Beta4
     }
+}
+
+/// Whether a NIC is left with no way to an address, as it is after an error in the one that was written.
+fn lost_address(nic: &Nic) -> bool {
+    nic.addresses.is_empty() && nic.dhcp4.is_none() && nic.dhcp6.is_none()
 }
 
 /// Where `word` stands alone: not inside a longer name, and not as a shell variable.

@@ -52,7 +52,7 @@ pub(super) fn resolve<'a>(context: &mut Context<'a>, cluster: &'a Object<Cluster
     drop_taken_spares(&mut pools);
 
     let mut infrastructure = provider?.infrastructure();
-    match pools.first_mut().filter(|pool| pool.members.iter().any(|member| member.slot.is_some())) {
+    match pools.first_mut().filter(|pool| pool.members.iter().all(|member| member.slot.is_some())) {
         Some(pool) => pick_coredns(context, cluster, &infrastructure, settings, pool),
         None => infrastructure.encryption = Writer::User,
     }

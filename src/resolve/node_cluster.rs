@@ -190,7 +190,7 @@ fn nic(context: &mut Context<'_>, index: usize, interface: &node::Interface) -> 
         let family = gateway.trim().parse().map(Family::of);
         if !family.is_ok_and(|family| nic.address_of(family).is_none()) {
             context.add_gateway(&mut nic, index, Some(gateway));
-        } else if nic.addresses.len() == interface.addresses.len() && !interface.dhcp4 && !interface.dhcp6 {
+        } else if nic.addresses.len() == interface.addresses.len().max(1) && !interface.dhcp4 && !interface.dhcp6 {
             let message =
                 format!("a NIC has no address of the same family as the gateway `{gateway}`, and does not use it");
             context.report(

@@ -139,7 +139,7 @@ fn nic(
     own: &vsphere::Nic,
     overlay: Option<&vsphere::DomainNetwork>,
 ) -> Nic {
-    fn first_filled<'l>(lists: [&'l [Text]; 3]) -> &'l [Text] {
+    fn first_filled(lists: [&[Text]; 3]) -> &[Text] {
         lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default()
     }
     let (ip, ipv6) = (given(&own.ip), given(&own.ipv6));

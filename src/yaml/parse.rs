@@ -6,7 +6,7 @@ use std::ops::Range;
 use granit_parser::{Event, ScalarStyle};
 
 use super::tree::{Kind, Node, sorted};
-use crate::diagnostic::{Code, Finding, Findings, SourceFile, Span};
+use crate::diagnostic::{Code, Finding, Findings, SourceFile, Span, closest};
 
 const MAX_DEPTH: usize = 128;
 /// How much memory anchors and aliases may add to the whole input.
@@ -23,6 +23,12 @@ const SECRET_KEYS: &[&str] = &[
     "tlsBootstrapToken",
     "kubectl.kubernetes.io/last-applied-configuration",
 ];
+
+/// A misspelt key is reported, so its line will be shown.
+fn may_hold_secret(key: &str) -> bool {
+    let is_like = |known: &&str| known.len().abs_diff(key.len()) < 2 && known.get(..2) == key.get(..2);
+    SECRET_KEYS.iter().copied().filter(is_like).any(|known| closest(key, [known]).is_some())
+}
 
 /// Parses files one after another, and notes where their secrets are.
 #[derive(Default)]
@@ -207,7 +213,7 @@ impl<'a> Builder<'_, 'a> {
                 return Err(Finding::error(Code::YamlSyntax, key.span, "a key must be text")
                     .help("put a value that starts with `{{` in quotes"));
             };
-            if SECRET_KEYS.contains(&name) {
+            if may_hold_secret(name) {
                 let span = Span { start: key.span.end.min(value.span.start), end: value.span.end };
                 self.parser.secret_spans.push(span);
             }

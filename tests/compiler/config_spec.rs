@@ -22,30 +22,45 @@ fn both(spec: &str) -> [Node; 2] {
 
 #[test]
 fn user_fields_keep_colons_and_hashes() {
-    let [cloud, ignition] = both("users: [{name: a.b, gecos: 'Ops #1', sudo: 'ALL=(ALL) NOPASSWD: ALL', groups: 'x,y'}]");
-    assert_eq!(cloud.config["users"][0], yaml("{name: a.b, gecos: 'Ops #1', groups: [x, y], lock_passwd: true, sudo: 'ALL=(ALL) NOPASSWD: ALL'}"));
+    let [cloud, ignition] =
+        both("users: [{name: a.b, gecos: 'Ops #1', sudo: 'ALL=(ALL) NOPASSWD: ALL', groups: 'x,y'}]");
+    assert_eq!(
+        cloud.config["users"][0],
+        yaml("{name: a.b, gecos: 'Ops #1', groups: [x, y], lock_passwd: true, sudo: 'ALL=(ALL) NOPASSWD: ALL'}")
+    );
     assert_eq!(ignition.config["passwd"]["users"][0], yaml("{name: a.b, gecos: 'Ops #1', groups: [x, y]}"));
     assert_eq!(ignition.text("/etc/sudoers.d/a%2Eb"), "a.b ALL=(ALL) NOPASSWD: ALL\n");
 }
 
 #[test]
 fn a_password_is_locked_as_each_format_expects() {
-    let hash = |lock: &str| ignition(&format!("users: [{{name: a, passwd: HASH, {lock}}}]")).config["passwd"]["users"][0]["passwordHash"].clone();
+    let hash = |lock: &str| {
+        ignition(&format!("users: [{{name: a, passwd: HASH, {lock}}}]")).config["passwd"]["users"][0]["passwordHash"]
+            .clone()
+    };
     assert_eq!([hash(""), hash("lockPassword: true")], ["HASH", "!HASH"]);
-    assert!(ignition("users: [{name: a, lockPassword: false}]").text("/etc/ssh/sshd_config.d/90-capiler.conf").starts_with("Match User a\n"));
+    assert!(
+        ignition("users: [{name: a, lockPassword: false}]")
+            .text("/etc/ssh/sshd_config.d/90-capiler.conf")
+            .starts_with("Match User a\n")
+    );
     assert_eq!(cloud("users: [{name: a, inactive: true}]").config["users"][0]["expiredate"], "1970-01-02");
 }
 
 #[test]
 fn plain_content_keeps_its_indent_and_gets_one_final_newline() {
-    for node in both(r#"files: [{path: /a, content: "    banner\r\nplain"}, {path: /b, content: "x\n\n\n"}, {path: /c}]"#) {
+    for node in
+        both(r#"files: [{path: /a, content: "    banner\r\nplain"}, {path: /b, content: "x\n\n\n"}, {path: /c}]"#)
+    {
         assert_eq!([node.text("/a"), node.text("/b"), node.text("/c")], ["    banner\nplain\n", "x\n", ""]);
     }
 }
 
 #[test]
 fn modes_owners_and_append_mean_the_same_in_both_formats() {
-    for node in both("files: [{path: /a, permissions: '644'}, {path: /b, permissions: 0600, owner: 'ops:adm', append: true}, {path: /c}]") {
+    for node in both(
+        "files: [{path: /a, permissions: '644'}, {path: /b, permissions: 0600, owner: 'ops:adm', append: true}, {path: /c}]",
+    ) {
         assert_eq!(["/a", "/b", "/c"].map(|path| node.files[path].mode), [0o644, 0o600, 0o644]);
         assert_eq!((node.files["/b"].owner.as_str(), node.files["/b"].appends), ("ops:adm", true));
     }
@@ -63,7 +78,10 @@ fn a_numeric_owner_is_an_id() {
 fn compressed_content_arrives_whole_and_stays_small() {
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     packed.write_all(&[b'x'; 100_000]).unwrap();
-    let file = format!("kubeadm: {{files: [{{path: /a, encoding: gzip+base64, content: {}}}]}}", BASE64_STANDARD.encode(packed.finish().unwrap()));
+    let file = format!(
+        "kubeadm: {{files: [{{path: /a, encoding: gzip+base64, content: {}}}]}}",
+        BASE64_STANDARD.encode(packed.finish().unwrap())
+    );
     for format in [Format::CloudConfig, Format::Ignition] {
         let node = Node::of(&try_compile(&small_cluster("", &file), &Options::new().format(format)).unwrap(), "w");
         assert!(node.files["/a"].content == [b'x'; 100_000] && node.rendered.user_data().len() < 20_000);
@@ -73,7 +91,8 @@ fn compressed_content_arrives_whole_and_stays_small() {
 #[test]
 fn content_and_passwords_come_from_secrets() {
     let spec = "files: [{path: /a, contentFrom: {secret: {name: s, key: a}}}], users: [{name: u, passwdFrom: {secret: {name: s, key: b}}}]";
-    let secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: b2xk, b: SEFTSAo=}, stringData: {a: new}}";
+    let secret =
+        "---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: b2xk, b: SEFTSAo=}, stringData: {a: new}}";
     let node = Node::of(&bootable(&(cloud_config_worker(spec) + secret)), "bank-worker-1");
     assert_eq!((node.text("/a"), &node.config["users"][0]["passwd"]), ("new\n", &"HASH".into()));
 }
@@ -87,12 +106,16 @@ fn a_missing_secret_stops_only_a_bootable_render() {
 
 #[test]
 fn a_go_template_gets_the_control_plane_version() {
-    assert_eq!(cloud("files: [{path: /a, contentFormat: Template, content: 'at {{ .controlPlane.version }}'}]").text("/a"), "at v1.33.7-2\n");
+    assert_eq!(
+        cloud("files: [{path: /a, contentFormat: Template, content: 'at {{ .controlPlane.version }}'}]").text("/a"),
+        "at v1.33.7-2\n"
+    );
 }
 
 #[test]
 fn a_file_waits_for_the_filesystem_that_it_belongs_on() {
-    let [cloud, ignition] = both("mounts: [[LABEL=x, /srv]], files: [{path: /srv/a}, {path: /var/data/b}, {path: /run/c}]");
+    let [cloud, ignition] =
+        both("mounts: [[LABEL=x, /srv]], files: [{path: /srv/a}, {path: /var/data/b}, {path: /run/c}]");
     let deferred = items(&cloud.config["write_files"]).iter().filter(|file| file["defer"] == true);
     assert_eq!(deferred.map(|file| &file["path"]).collect::<Vec<_>>(), ["/srv/a"]);
     let placed = |node: &Node| -> Vec<String> {
@@ -121,9 +144,15 @@ fn ignition_partitions_and_mounts_as_asked() {
          mounts: [[data, /srv/my-data, noatime, nodev], [LABEL=other, '/srv/50%', ext4]]",
     );
     let storage = &node.config["storage"];
-    assert_eq!(storage["disks"], yaml("[{device: /dev/sdb, wipeTable: false, partitions: [{number: 1}]}, {device: /dev/sdc, wipeTable: false}]"));
+    assert_eq!(
+        storage["disks"],
+        yaml("[{device: /dev/sdb, wipeTable: false, partitions: [{number: 1}]}, {device: /dev/sdc, wipeTable: false}]")
+    );
     assert_eq!(storage["filesystems"][0], yaml("{device: /dev/sdb1, format: xfs, label: data, wipeFilesystem: false}"));
-    assert!(node.text(r"/etc/systemd/system/srv-my\x2ddata.mount").contains("What=LABEL=data\nWhere=/srv/my-data\nOptions=noatime,nodev\n"));
+    assert!(
+        node.text(r"/etc/systemd/system/srv-my\x2ddata.mount")
+            .contains("What=LABEL=data\nWhere=/srv/my-data\nOptions=noatime,nodev\n")
+    );
     assert!(node.text(r"/etc/systemd/system/srv-50\x25.mount").contains("Where=/srv/50%%\nType=ext4\n"));
 }
 
@@ -134,7 +163,8 @@ fn cloud_init_never_formats_over_data_unless_told_to() {
                                    {device: /dev/sdc, filesystem: ext4, partition: none, overwrite: true}],
                      partitions: [{device: /dev/sdd, diskLayout: [{percentage: 30, partitionType: LinuxSwap}, {percentage: 70}]}]}",
     );
-    let places: Vec<_> = items(&node.config["fs_setup"]).iter().map(|entry| [&entry["device"], &entry["partition"]]).collect();
+    let places: Vec<_> =
+        items(&node.config["fs_setup"]).iter().map(|entry| [&entry["device"], &entry["partition"]]).collect();
     assert_eq!(places, [["/dev/sdb", "any"], ["/dev/nvme0n1p2", "any"], ["/dev/sdc", "none"]]);
     assert_eq!(node.config["disk_setup"]["/dev/sdd"]["layout"], yaml("[[30, '82'], 70]"));
 }
@@ -143,10 +173,16 @@ fn cloud_init_never_formats_over_data_unless_told_to() {
 fn a_preview_keeps_the_reader_from_erasing_a_disk() {
     let spec = "diskSetup: {filesystems: [{device: /dev/sdb, filesystem: ext4, overwrite: true}]}";
     let spares = |cloud: Node, ignition: Node| {
-        (items(&cloud.config["bootcmd"]).contains(&"blockdev --setro /dev/sdb".into()), ignition.config["ignition"].get("config").is_some())
+        (
+            items(&cloud.config["bootcmd"]).contains(&"blockdev --setro /dev/sdb".into()),
+            ignition.config["ignition"].get("config").is_some(),
+        )
     };
     let previews = (preview(&cloud_config_worker(spec)), preview(&ignition_worker(spec)));
-    assert_eq!(spares(Node::of(&previews.0, "bank-worker-1"), Node::of(&previews.1, "plant-worker-1.example.org")), (true, true));
+    assert_eq!(
+        spares(Node::of(&previews.0, "bank-worker-1"), Node::of(&previews.1, "plant-worker-1.example.org")),
+        (true, true)
+    );
     assert_eq!(spares(cloud(spec), ignition(spec)), (false, false));
 }
 
@@ -157,5 +193,9 @@ fn commands_keep_their_order_their_repeats_and_their_formats_policy() {
     assert!(cloud.script().ends_with(&format!("a\na\nbash /etc/capiler/join.sh {kubeadm}\nb\n")));
     assert!(cloud.script().starts_with("bash /etc/capiler/prepare.sh || exit 1\n"));
     assert!(ignition.script().starts_with("set -e\n") && ignition.script().contains("/tmp/ || exit 1\n"));
-    assert!(Node::of(&preview(&small_cluster("", "kubeadm: {preKubeadmCommands: ['a && b']}")), "w").script().contains("a && b\ncase $? in"));
+    assert!(
+        Node::of(&preview(&small_cluster("", "kubeadm: {preKubeadmCommands: ['a && b']}")), "w")
+            .script()
+            .contains("a && b\ncase $? in")
+    );
 }

@@ -19,7 +19,10 @@ fn load(name: &str) -> Model {
         }
         for (path, file) in &node.files {
             let text = String::from_utf8_lossy(&file.content);
-            assert!(["NODE_IP", "PROVIDER_ID", "bootstrap-placeholder"].iter().all(|word| !text.contains(word)), "{path}");
+            assert!(
+                ["NODE_IP", "PROVIDER_ID", "bootstrap-placeholder"].iter().all(|word| !text.contains(word)),
+                "{path}"
+            );
         }
     }
     model
@@ -43,7 +46,9 @@ fn rows(stem: &str, count: u8, role: &str, network: &str, first_address: u8) -> 
 
 /// `where path type` for each disk, and `wipe` if it is.
 fn disks(model: &Model, name: &str) -> Vec<String> {
-    let row = |row: Vec<String>| [&row[2], &row[5], &row[6], &row[9].replace("keep", "")].map(String::as_str).join(" ").trim().to_owned();
+    let row = |row: Vec<String>| {
+        [&row[2], &row[5], &row[6], &row[9].replace("keep", "")].map(String::as_str).join(" ").trim().to_owned()
+    };
     let mut disks: Vec<_> = Node::of(model, name).disks().into_iter().map(row).collect();
     disks.sort();
     disks
@@ -57,8 +62,14 @@ fn cluster_configuration(model: &Model) -> Value {
 #[ignore = "needs CAPILER_CORPUS"]
 fn vsphere_basic() {
     let model = load("vsphere-basic");
-    assert_eq!(table(&model), [rows("cp-0", 3, "control-plane", "192.0.2", 11), rows("worker-0", 2, "worker", "192.0.2", 21)].concat());
-    assert_eq!(disks(&model, "cp-02"), ["1 /var/cpaas ext4", "2 /var/lib/containerd ext4", "3 /var/lib/etcd ext4 wipe"]);
+    assert_eq!(
+        table(&model),
+        [rows("cp-0", 3, "control-plane", "192.0.2", 11), rows("worker-0", 2, "worker", "192.0.2", 21)].concat()
+    );
+    assert_eq!(
+        disks(&model, "cp-02"),
+        ["1 /var/cpaas ext4", "2 /var/lib/containerd ext4", "3 /var/lib/etcd ext4 wipe"]
+    );
     assert_eq!(cluster_configuration(&model)["dns"]["imageRepository"], "registry.example.org:11443/tkestack");
     let node = Node::of(&model, "cp-01");
     assert!(node.rendered.user_data().starts_with("## template: jinja\n#cloud-config\n"));
@@ -71,10 +82,22 @@ fn vsphere_basic() {
 #[ignore = "needs CAPILER_CORPUS"]
 fn vsphere_vip_disks() {
     let model = load("vsphere-vip-disks");
-    assert_eq!(table(&model), [rows("cp-0", 3, "control-plane", "198.51.100", 11), rows("worker-0", 2, "worker", "198.51.100", 21)].concat());
-    assert_eq!(disks(&model, "cp-01"), ["1 /var/cpaas ext4", "2 /var/lib/etcd ext4 wipe", "3 /var/lib/containerd ext4"]);
-    assert_eq!(disks(&model, "worker-01"), ["1 /var/cpaas ext4", "2", "3 /var/lib/containerd ext4", "4 /var/lib/kubelet xfs"]);
-    assert_eq!(disks(&model, "worker-02"), ["1 /var/cpaas ext4", "2 /var/lib/containerd ext4", "3 /var/lib/kubelet xfs", "8"]);
+    assert_eq!(
+        table(&model),
+        [rows("cp-0", 3, "control-plane", "198.51.100", 11), rows("worker-0", 2, "worker", "198.51.100", 21)].concat()
+    );
+    assert_eq!(
+        disks(&model, "cp-01"),
+        ["1 /var/cpaas ext4", "2 /var/lib/etcd ext4 wipe", "3 /var/lib/containerd ext4"]
+    );
+    assert_eq!(
+        disks(&model, "worker-01"),
+        ["1 /var/cpaas ext4", "2", "3 /var/lib/containerd ext4", "4 /var/lib/kubelet xfs"]
+    );
+    assert_eq!(
+        disks(&model, "worker-02"),
+        ["1 /var/cpaas ext4", "2 /var/lib/containerd ext4", "3 /var/lib/kubelet xfs", "8"]
+    );
     assert_eq!(cluster_configuration(&model)["dns"]["imageRepository"], "registry.example.org:11443/acp");
     let first = Node::of(&model, "cp-01");
     assert!(first.has("/etc/capiler/boot-vip.sh") && !Node::of(&model, "cp-02").has("/etc/capiler/boot-vip.sh"));
@@ -92,7 +115,8 @@ fn vsphere_global() {
         .chain([("worker-1", "worker", 21), ("worker-2", "worker", 22), ("worker-3", "worker", 23)])
         .map(|(name, role, last)| format!("global-{name}.example.org {role} global-{name}.example.org 10.30.0.{last}"));
     assert_eq!(table(&model), expected.collect::<Vec<_>>());
-    let (first, second) = (Node::of(&model, "global-worker-1.example.org"), Node::of(&model, "global-worker-2.example.org"));
+    let (first, second) =
+        (Node::of(&model, "global-worker-1.example.org"), Node::of(&model, "global-worker-2.example.org"));
     assert!(first.disks().iter().any(|row| row[3] == "6000c290000000000000000000000001"));
     assert!(first.beside("network-config")["ethernets"]["ens192"].is_mapping());
     assert!(second.beside("network-config")["ethernets"]["eth0"].is_mapping());
@@ -105,11 +129,19 @@ fn vsphere_global() {
 #[ignore = "needs CAPILER_CORPUS"]
 fn dcs_basic() {
     let model = load("dcs-basic");
-    let expected = [rows("dcs-basic-cp-", 3, "control-plane", "192.0.2", 11), rows("dcs-basic-worker-", 3, "worker", "192.0.2", 21)];
+    let expected = [
+        rows("dcs-basic-cp-", 3, "control-plane", "192.0.2", 11),
+        rows("dcs-basic-worker-", 3, "worker", "192.0.2", 21),
+    ];
     assert_eq!(table(&model), expected.concat());
     assert_eq!(
         disks(&model, "dcs-basic-cp-1"),
-        ["/dev/vdb /var/lib/kubelet xfs", "/dev/vdc /var/lib/containerd xfs", "/dev/vdd /var/lib/etcd xfs", "/dev/vde /var/cpaas xfs"]
+        [
+            "/dev/vdb /var/lib/kubelet xfs",
+            "/dev/vdc /var/lib/containerd xfs",
+            "/dev/vdd /var/lib/etcd xfs",
+            "/dev/vde /var/cpaas xfs"
+        ]
     );
     let (node, configuration) = (Node::of(&model, "dcs-basic-worker-1"), cluster_configuration(&model));
     assert_eq!(configuration["controlPlaneEndpoint"], "api.dcs-basic.example.org:6443");
@@ -125,9 +157,15 @@ fn dcs_basic() {
 #[ignore = "needs CAPILER_CORPUS"]
 fn dcs_vip_disks() {
     let model = load("dcs-vip-disks");
-    let expected = [rows("dcs-vip-cp-", 3, "control-plane", "198.51.100", 11), rows("dcs-vip-worker-", 2, "worker", "198.51.100", 21)];
+    let expected = [
+        rows("dcs-vip-cp-", 3, "control-plane", "198.51.100", 11),
+        rows("dcs-vip-worker-", 2, "worker", "198.51.100", 21),
+    ];
     assert_eq!(table(&model), expected.concat());
-    assert_eq!(disks(&model, "dcs-vip-worker-1")[2..], ["/dev/vdd /var/cpaas xfs", "/dev/vde /var/lib/data ext4", "/dev/vdf"]);
+    assert_eq!(
+        disks(&model, "dcs-vip-worker-1")[2..],
+        ["/dev/vdd /var/cpaas xfs", "/dev/vde /var/lib/data ext4", "/dev/vdf"]
+    );
     let node = Node::of(&model, "dcs-vip-worker-1");
     assert!(node.disks().iter().any(|row| row[8..] == ["defaults,noatime", "keep", "-m", "0"]));
     assert_eq!(node.text("/etc/resolv.conf"), "nameserver 198.51.100.2\nnameserver 198.51.100.3\n");
@@ -141,7 +179,11 @@ fn dcs_vip_disks() {
 #[ignore = "needs CAPILER_CORPUS"]
 fn dcs_global() {
     let model = load("dcs-global");
-    assert_eq!(table(&model), [rows("global-cp-", 3, "control-plane", "192.0.2", 11), rows("worker-node-", 4, "worker", "10.0.1", 11)].concat());
+    assert_eq!(
+        table(&model),
+        [rows("global-cp-", 3, "control-plane", "192.0.2", 11), rows("worker-node-", 4, "worker", "10.0.1", 11)]
+            .concat()
+    );
     assert_eq!(disks(&model, "worker-node-1")[2], "/dev/vdd /var/cpaas xfs");
     let configuration = cluster_configuration(&model);
     assert_eq!(flag(&configuration["apiServer"]["extraArgs"], "encryption-provider-config"), None);
@@ -152,8 +194,14 @@ fn dcs_global() {
 #[ignore = "needs CAPILER_CORPUS"]
 fn hcs_basic() {
     let model = load("hcs-basic");
-    assert_eq!(table(&model), [rows("master-", 3, "control-plane", "192.168.1", 11), rows("worker-", 3, "worker", "192.168.1", 21)].concat());
-    assert_eq!(disks(&model, "worker-1"), ["/dev/vdb /var/lib/kubelet xfs", "/dev/vdc /var/lib/containerd xfs", "/dev/vdd /var/cpaas xfs"]);
+    assert_eq!(
+        table(&model),
+        [rows("master-", 3, "control-plane", "192.168.1", 11), rows("worker-", 3, "worker", "192.168.1", 21)].concat()
+    );
+    assert_eq!(
+        disks(&model, "worker-1"),
+        ["/dev/vdb /var/lib/kubelet xfs", "/dev/vdc /var/lib/containerd xfs", "/dev/vdd /var/cpaas xfs"]
+    );
     let (node, configuration) = (Node::of(&model, "master-1"), cluster_configuration(&model));
     assert_eq!(configuration["controlPlaneEndpoint"], "192.168.1.10:6443");
     assert!(configuration["dns"].get("imageRepository").is_none());

@@ -10,8 +10,10 @@ fn cases() -> Vec<(Code, String)> {
     let quick = |from, to| edit(QUICKSTART, from, to);
     let spec = |entries: &str| small_cluster("", &format!("kubeadm: {{{entries}}}"));
     let disks = |list: &str| small_cluster("", &format!("disks: [{list}]"));
-    let vsphere = |from, to| edit(&VSPHERE.replace("type: internal", "type: external").replace(", vrid: 71", ""), from, to);
-    let bomb: String = (1..12).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9))).collect();
+    let vsphere =
+        |from, to| edit(&VSPHERE.replace("type: internal", "type: external").replace(", vrid: 71", ""), from, to);
+    let bomb: String =
+        (1..12).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9))).collect();
     let encryption = "/etc/kubernetes/encryption-provider.conf";
     vec![
         (Code::UnreadableText, quick("example.org]", "example.org]\0")),
@@ -36,7 +38,10 @@ fn cases() -> Vec<(Code, String)> {
         (Code::MissingField, quick("{hostname: cp-2.example.org, ", "{")),
         (Code::MissingField, quick(", address: 192.0.2.22/24", "")),
         (Code::MissingField, disks("{name: d, device: /dev/sdb, mountPath: /a}")),
-        (Code::ConflictingFields, edit(DCS, "  networkType:", "  controlPlaneEndpoint: {host: 192.0.2.9}\n  networkType:")),
+        (
+            Code::ConflictingFields,
+            edit(DCS, "  networkType:", "  controlPlaneEndpoint: {host: 192.0.2.9}\n  networkType:"),
+        ),
         (Code::ConflictingFields, cloud_config_worker("joinConfiguration: {controlPlane: {}}")),
         (Code::IgnoredField, spec("clusterConfiguration: {imageRepository: r}")),
         (Code::Unsupported, quick("capiler.dev/v1\nkind: NodePool", "capiler.dev/v2\nkind: NodePool")),
@@ -45,8 +50,14 @@ fn cases() -> Vec<(Code, String)> {
         (Code::InvalidValue, small_cluster(r#"users: [{name: a, sudo: "ALL\nb ALL"}]"#, "")),
         (Code::InvalidName, quick("cp-2.example.org", "CP_2.example.org")),
         (Code::InvalidName, quick("cp-2.example.org", "../../escape")),
-        (Code::InvalidName, QUICKSTART.replace("name: quickstart\n", "name: ..\n").replace("cluster: quickstart", "cluster: ..")),
-        (Code::InvalidName, vsphere("shop-cp-1.example.org", "a-host-with-a-name-of-thirty-nine-chars.in-a-long-domain.example.org")),
+        (
+            Code::InvalidName,
+            QUICKSTART.replace("name: quickstart\n", "name: ..\n").replace("cluster: quickstart", "cluster: .."),
+        ),
+        (
+            Code::InvalidName,
+            vsphere("shop-cp-1.example.org", "a-host-with-a-name-of-thirty-nine-chars.in-a-long-domain.example.org"),
+        ),
         (Code::InvalidName, disks("{name: a/b, serial: s}")),
         (Code::InvalidAddress, quick("192.0.2.12/24", "192.0.2.12")),
         (Code::InvalidAddress, quick("192.0.2.12/24", "192.0.2.255/24")),
@@ -61,11 +72,21 @@ fn cases() -> Vec<(Code, String)> {
         (Code::DanglingReference, quick("cluster: quickstart\n  role: worker", "cluster: quickstrat\n  role: worker")),
         (Code::DanglingReference, edit(HCS, "configPoolRef: {name: bank-cp}", "configPoolRef: {name: bank-pc}")),
         (Code::DanglingReference, edit(HCS, "kind: HCSCluster, name", "kind: HSCCluster, name")),
-        (Code::DanglingReference, edit(HCS, "Template\nmetadata: {name: bank-workers, namespace: clusters}", "Template\nmetadata: {name: bank-workers, namespace: b}")),
+        (
+            Code::DanglingReference,
+            edit(
+                HCS,
+                "Template\nmetadata: {name: bank-workers, namespace: clusters}",
+                "Template\nmetadata: {name: bank-workers, namespace: b}",
+            ),
+        ),
         (Code::NoControlPlane, quick("role: control-plane", "role: worker")),
         (Code::MissingEndpoint, edit(HCS, "vipAddress: 10.50.0.10, ", "")),
         (Code::TooFewSlots, edit(HCS, "replicas: 3", "replicas: 5")),
-        (Code::SharedPool, vsphere("machineConfigPoolRef: {name: shop-workers}", "machineConfigPoolRef: {name: shop-cp}")),
+        (
+            Code::SharedPool,
+            vsphere("machineConfigPoolRef: {name: shop-workers}", "machineConfigPoolRef: {name: shop-cp}"),
+        ),
         (Code::DuplicateAddress, quick("192.0.2.22/24", "192.0.2.11/25")),
         (Code::DuplicateAddress, quick("192.0.2.22/24", "192.0.2.10/24")),
         (Code::DuplicateHostname, quick("worker-2.example.org", "cp-1.example.org")),
@@ -75,21 +96,49 @@ fn cases() -> Vec<(Code, String)> {
         (Code::DuplicatePath, disks("{name: a, serial: a, mountPath: /a}, {name: b, serial: b, mountPath: /a/}")),
         (Code::DuplicateDisk, disks("{name: a, serial: s}, {name: b, serial: s}")),
         (Code::AddressFamily, small_cluster("clusterNetwork: {services: ['fd00:2::/112', 10.96.0.0/16]}", "")),
-        (Code::ForbiddenLabel, spec("joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {node-labels: node-role.kubernetes.io/a=}}}")),
+        (
+            Code::ForbiddenLabel,
+            spec(
+                "joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {node-labels: node-role.kubernetes.io/a=}}}",
+            ),
+        ),
         (Code::TooManyNameservers, quick("[192.0.2.2]", "[192.0.2.2, 192.0.2.3, 192.0.2.4, 192.0.2.5]")),
         (Code::VipNeedsPlatform, VSPHERE.to_owned()),
         (Code::FormatRefused, cloud_config_worker("format: ignition")),
         (Code::UnsupportedByFormat, ignition_worker("bootCommands: [a]")),
-        (Code::UnsupportedByFormat, ignition_worker("diskSetup: {partitions: [{device: /dev/sdb, diskLayout: [{percentage: 50}]}]}")),
+        (
+            Code::UnsupportedByFormat,
+            ignition_worker("diskSetup: {partitions: [{device: /dev/sdb, diskLayout: [{percentage: 50}]}]}"),
+        ),
         (Code::UnsupportedByFormat, ignition_worker("mounts: [[swap]]")),
-        (Code::UnsupportedByKubeadm, small_cluster("", "version: v1.30.3, kubeadm: {joinConfiguration: {timeouts: {discoverySeconds: 1}}}")),
+        (
+            Code::UnsupportedByKubeadm,
+            small_cluster("", "version: v1.30.3, kubeadm: {joinConfiguration: {timeouts: {discoverySeconds: 1}}}"),
+        ),
         (Code::InvalidJinja, cloud_config_worker("preKubeadmCommands: ['echo ${#a}']")),
         (Code::UnresolvedPlaceholder, ignition_worker("preKubeadmCommands: ['echo {{ ds.meta_data.uuid }}']")),
-        (Code::UnresolvedPlaceholder, spec("joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {provider-id: PROVIDER_ID}}}")),
+        (
+            Code::UnresolvedPlaceholder,
+            spec("joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {provider-id: PROVIDER_ID}}}"),
+        ),
         (Code::GeneratedFileReplaced, spec("files: [{path: /etc/hosts}]")),
-        (Code::UserFileReplaced, vsphere("    files:\n", "    files:\n      - path: /etc/kubernetes/pki/kubelet.crt\n")),
-        (Code::UnguardedOverwrite, small_cluster("kubeadm: {diskSetup: {partitions: [{device: /dev/sdb, overwrite: true}]}}", "")),
-        (Code::InvalidEncryption, small_cluster(&format!("kubeadm: {{files: [{{path: {encryption}}}], clusterConfiguration: {{apiServer: {{extraArgs: {{encryption-provider-config: {encryption}}}, extraVolumes: [{{name: a, hostPath: /etc, mountPath: /etc}}]}}}}}}"), "")),
+        (
+            Code::UserFileReplaced,
+            vsphere("    files:\n", "    files:\n      - path: /etc/kubernetes/pki/kubelet.crt\n"),
+        ),
+        (
+            Code::UnguardedOverwrite,
+            small_cluster("kubeadm: {diskSetup: {partitions: [{device: /dev/sdb, overwrite: true}]}}", ""),
+        ),
+        (
+            Code::InvalidEncryption,
+            small_cluster(
+                &format!(
+                    "kubeadm: {{files: [{{path: {encryption}}}], clusterConfiguration: {{apiServer: {{extraArgs: {{encryption-provider-config: {encryption}}}, extraVolumes: [{{name: a, hostPath: /etc, mountPath: /etc}}]}}}}}}"
+                ),
+                "",
+            ),
+        ),
         (Code::EncryptionNotWired, edit(HCS, "mountPath: /etc/kubernetes,", "mountPath: /etc/other,")),
         (Code::ControlPlaneEdit, edit(HCS, "vipSubnetName: nodes", "vipDomainName: api.example.org")),
         (Code::MissingSecret, vsphere("key: kubelet.json", "key: kubelet.jsno")),
@@ -145,13 +194,26 @@ fn input_without_the_cluster_is_an_error() {
 #[test]
 fn all_mistakes_are_reported_at_once_across_files() {
     let mut manifests = edit(QUICKSTART, "vrid: 51", "vrid: many");
-    for (from, to) in [("cp-2.example", "CP-2.example"), ("192.0.2.13/24", "192.0.2.300/24"), ("192.0.2.22/24", "192.0.2.21/24"), ("shell:", "shel:")] {
+    for (from, to) in [
+        ("cp-2.example", "CP-2.example"),
+        ("192.0.2.13/24", "192.0.2.300/24"),
+        ("192.0.2.22/24", "192.0.2.21/24"),
+        ("shell:", "shel:"),
+    ] {
         manifests = edit(&manifests, from, to);
     }
     let mut sources = Sources::new();
     sources.add("a.yaml", manifests).add("b.yaml", format!("a: [\n---\n{}", edit(HCS, "replicas: 3", "replicas: 9")));
     let report = compile(sources, &Options::new()).unwrap_err();
-    let expected = [Code::WrongType, Code::UnknownField, Code::InvalidName, Code::InvalidAddress, Code::DuplicateAddress, Code::YamlSyntax, Code::TooFewSlots];
+    let expected = [
+        Code::WrongType,
+        Code::UnknownField,
+        Code::InvalidName,
+        Code::InvalidAddress,
+        Code::DuplicateAddress,
+        Code::YamlSyntax,
+        Code::TooFewSlots,
+    ];
     assert_eq!(codes(&report), expected, "{report}");
     let line = QUICKSTART.lines().position(|line| line.contains("cp-2")).unwrap() + 1;
     let name = &report.diagnostics()[2];
@@ -177,7 +239,10 @@ fn no_diagnostic_shows_a_secret() {
     ];
     for input in inputs {
         let report = diagnose(&input);
-        assert!(!report.diagnostics().is_empty() && !format!("{report}{}", report.to_json()).contains("MARKER"), "{report}");
+        assert!(
+            !report.diagnostics().is_empty() && !format!("{report}{}", report.to_json()).contains("MARKER"),
+            "{report}"
+        );
     }
 }
 
@@ -186,7 +251,11 @@ fn files_saved_in_other_ways_give_the_same_bytes() {
     let output = |content: Vec<u8>| -> Vec<_> {
         let mut sources = Sources::new();
         sources.add("a", content);
-        compile(sources, &Options::new()).unwrap().machines().map(|machine| machine.render().unwrap().sha256()).collect()
+        compile(sources, &Options::new())
+            .unwrap()
+            .machines()
+            .map(|machine| machine.render().unwrap().sha256())
+            .collect()
     };
     let list = serde_json::json!({"apiVersion": "v1", "kind": "List", "items": documents(VSPHERE)});
     let variants = [

@@ -15,11 +15,17 @@ fn config(name: &str, key: &str) -> String {
 }
 
 fn secret(name: &str, content: &str) -> String {
-    format!("---\n{{apiVersion: v1, kind: Secret, metadata: {{name: {name}}}, stringData: {{encryption-provider.conf: '{content}'}}}}\n")
+    format!(
+        "---\n{{apiVersion: v1, kind: Secret, metadata: {{name: {name}}}, stringData: {{encryption-provider.conf: '{content}'}}}}\n"
+    )
 }
 
 fn with_inline(manifests: &str, content: &str) -> String {
-    edit(manifests, "    clusterConfiguration:", &format!("    files: [{{path: {PATH}, content: '{content}'}}]\n    clusterConfiguration:"))
+    edit(
+        manifests,
+        "    clusterConfiguration:",
+        &format!("    files: [{{path: {PATH}, content: '{content}'}}]\n    clusterConfiguration:"),
+    )
 }
 
 fn providers(manifests: &str, machine: &str) -> Value {
@@ -51,17 +57,26 @@ fn kms_gets_its_socket_mounted_and_keeps_stored_keys_readable() {
 
 #[test]
 fn a_provider_takes_the_reference_then_the_stored_then_the_inline_then_a_new_key() {
-    let key_name = |manifests: &str| providers(manifests, "bank-cp-1.example.org")[0]["aescbc"]["keys"][0]["name"].clone();
+    let key_name =
+        |manifests: &str| providers(manifests, "bank-cp-1.example.org")[0]["aescbc"]["keys"][0]["name"].clone();
     let inline = with_inline(HCS, &config("inline", KEY));
     let stored = inline.clone() + &secret("bank-encryption", &config("stored", KEY));
-    let referenced = edit(&stored, "  identityRef:", "  encryptionProviderConfigRef: {name: r}\n  identityRef:") + &secret("r", &config("referenced", KEY));
+    let referenced = edit(&stored, "  identityRef:", "  encryptionProviderConfigRef: {name: r}\n  identityRef:")
+        + &secret("r", &config("referenced", KEY));
     let placeholder = with_inline(HCS, &config("inline", "bootstrap-placeholder"));
-    assert_eq!([&referenced, &stored, &inline, &placeholder].map(|manifests| key_name(manifests)), ["referenced", "stored", "inline", "key1"]);
+    assert_eq!(
+        [&referenced, &stored, &inline, &placeholder].map(|manifests| key_name(manifests)),
+        ["referenced", "stored", "inline", "key1"]
+    );
 }
 
 #[test]
 fn under_a_control_plane_object_nothing_is_added_and_the_edit_is_reported() {
-    let unmounted = edit(VSPHERE, "hostPath: /etc/kubernetes, mountPath: /etc/kubernetes,", "hostPath: /etc/kube, mountPath: /etc/kube,");
+    let unmounted = edit(
+        VSPHERE,
+        "hostPath: /etc/kubernetes, mountPath: /etc/kubernetes,",
+        "hostPath: /etc/kube, mountPath: /etc/kube,",
+    );
     let unflagged = edit(VSPHERE, &format!("encryption-provider-config: {PATH}"), "profiling: 'false'");
     for manifests in [unmounted, unflagged] {
         let report = try_compile(&manifests, &Options::new()).unwrap_err();

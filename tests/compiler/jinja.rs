@@ -26,8 +26,12 @@ fn text_that_is_not_jinja_is_shielded_with_a_warning() {
 
 #[test]
 fn our_own_kinds_have_no_templates() {
-    let node = Node::of(&preview(&small_cluster("", "kubeadm: {preKubeadmCommands: ['echo {{ local_hostname }}']}")), "w");
-    assert!(node.rendered.user_data().starts_with("#cloud-config\n") && node.script().contains("echo {{ local_hostname }}\n"));
+    let node =
+        Node::of(&preview(&small_cluster("", "kubeadm: {preKubeadmCommands: ['echo {{ local_hostname }}']}")), "w");
+    assert!(
+        node.rendered.user_data().starts_with("#cloud-config\n")
+            && node.script().contains("echo {{ local_hostname }}\n")
+    );
 }
 
 #[test]

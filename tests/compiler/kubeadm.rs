@@ -43,7 +43,9 @@ fn a_worker_pool_uses_its_own_version() {
 
 #[test]
 fn only_a_new_cluster_has_an_init() {
-    let roles = |options| try_compile(QUICKSTART, &options).unwrap().machines().map(|machine| machine.role()).collect::<Vec<_>>();
+    let roles = |options| {
+        try_compile(QUICKSTART, &options).unwrap().machines().map(|machine| machine.role()).collect::<Vec<_>>()
+    };
     assert_eq!(roles(Options::new()), [Role::Init, Role::ControlPlane, Role::ControlPlane, Role::Worker, Role::Worker]);
     assert!(!roles(Options::new().initialized()).contains(&Role::Init));
 }
@@ -51,7 +53,8 @@ fn only_a_new_cluster_has_an_init() {
 #[test]
 fn joiners_use_the_token_that_init_registers() {
     let model = bootable(QUICKSTART);
-    let token = Node::of(&model, "cp-1.example.org").document("InitConfiguration")["bootstrapTokens"][0]["token"].clone();
+    let token =
+        Node::of(&model, "cp-1.example.org").document("InitConfiguration")["bootstrapTokens"][0]["token"].clone();
     let joiner = Node::of(&model, "cp-2.example.org");
     let join = joiner.document("JoinConfiguration");
     assert_eq!(join["discovery"]["bootstrapToken"]["token"], token);
@@ -84,16 +87,27 @@ fn labels_that_a_kubelet_may_not_set_go_into_the_patch() {
 #[test]
 fn a_pool_taint_does_not_displace_the_control_plane_taint() {
     let taints = |manifests: &str| Node::of(&preview(manifests), "cp").registration().get("taints").cloned();
-    let tainted = edit(&small_cluster("", ""), "role: control-plane", "role: control-plane, taints: [{key: a, effect: NoExecute}]");
-    assert_eq!(taints(&tainted), Some(yaml("[{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}, {key: a, effect: NoExecute}]")));
+    let tainted = edit(
+        &small_cluster("", ""),
+        "role: control-plane",
+        "role: control-plane, taints: [{key: a, effect: NoExecute}]",
+    );
+    assert_eq!(
+        taints(&tainted),
+        Some(yaml("[{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}, {key: a, effect: NoExecute}]"))
+    );
     assert_eq!(taints(&small_cluster("", "")), None);
-    assert_eq!(taints(&small_cluster("kubeadm: {initConfiguration: {nodeRegistration: {taints: []}}}", "")), Some(yaml("[]")));
+    assert_eq!(
+        taints(&small_cluster("kubeadm: {initConfiguration: {nodeRegistration: {taints: []}}}", "")),
+        Some(yaml("[]"))
+    );
 }
 
 #[test]
 fn dual_stack_gives_two_node_addresses_in_the_order_of_the_services() {
     let manifests = small_cluster("clusterNetwork: {services: ['fd00:2::/112', 10.96.0.0/16]}", "");
-    let node = Node::of(&preview(&edit(&manifests, "192.0.2.11/24", "192.0.2.11/24, addresses: ['2001:db8::11/64']")), "cp");
+    let node =
+        Node::of(&preview(&edit(&manifests, "192.0.2.11/24", "192.0.2.11/24, addresses: ['2001:db8::11/64']")), "cp");
     assert_eq!(node.kubelet_flag("node-ip"), Some("2001:db8::11,192.0.2.11"));
     assert_eq!(node.document("InitConfiguration")["localAPIEndpoint"]["advertiseAddress"], "2001:db8::11");
 }
@@ -101,10 +115,16 @@ fn dual_stack_gives_two_node_addresses_in_the_order_of_the_services() {
 #[test]
 fn kube_proxy_leaves_the_vip_alone_in_ipvs_mode_only() {
     let proxy = |settings: &str| {
-        let node = Node::of(&preview(&edit(QUICKSTART, "  users:", &format!("  kubeProxy: {settings}\n  users:"))), "cp-1.example.org");
+        let node = Node::of(
+            &preview(&edit(QUICKSTART, "  users:", &format!("  kubeProxy: {settings}\n  users:"))),
+            "cp-1.example.org",
+        );
         node.document("KubeProxyConfiguration")["ipvs"].clone()
     };
-    assert_eq!(proxy("{mode: ipvs, ipvs: {excludeCIDRs: [10.0.0.0/8]}}"), yaml("{excludeCIDRs: [10.0.0.0/8, 192.0.2.10/32], strictARP: true}"));
+    assert_eq!(
+        proxy("{mode: ipvs, ipvs: {excludeCIDRs: [10.0.0.0/8]}}"),
+        yaml("{excludeCIDRs: [10.0.0.0/8, 192.0.2.10/32], strictARP: true}")
+    );
     assert_eq!(proxy("{mode: iptables}"), Value::Null);
 }
 
@@ -127,7 +147,9 @@ fn the_config_hash_follows_the_node_and_not_its_keys_or_role() {
     let base = hashes(preview(QUICKSTART));
     assert_eq!(base, hashes(bootable(QUICKSTART)));
     assert_eq!(base, hashes(try_compile(QUICKSTART, &Options::new().initialized()).unwrap()));
-    let changed = |from, to| -> Vec<bool> { hashes(preview(&edit(QUICKSTART, from, to))).iter().zip(&base).map(|(a, b)| a != b).collect() };
+    let changed = |from, to| -> Vec<bool> {
+        hashes(preview(&edit(QUICKSTART, from, to))).iter().zip(&base).map(|(a, b)| a != b).collect()
+    };
     assert_eq!(changed("role: worker", "role: worker\n  format: cloud-config"), [false; 5]);
     assert_eq!(changed("v1.34.3", "v1.34.4"), [true; 5]);
     assert_eq!(changed("10.244.0.0/16", "10.245.0.0/16"), [true, true, true, false, false]);

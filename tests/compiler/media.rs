@@ -51,8 +51,14 @@ fn guestinfo_carries_the_userdata_and_the_network() {
 fn a_bootstrap_secret_has_value_and_format() {
     let node = Node::of(&try_compile(DCS, &Options::new().medium(Medium::Secret)).unwrap(), "plant-cp-1");
     let secret = node.beside("secret.yaml");
-    assert_eq!(secret["metadata"], yaml("{name: plant-cp-1, namespace: clusters, labels: {cluster.x-k8s.io/cluster-name: plant}}"));
-    assert_eq!([unbase64(&secret["data"]["format"]), unbase64(&secret["data"]["value"])], [b"ignition", node.rendered.user_data().as_bytes()]);
+    assert_eq!(
+        secret["metadata"],
+        yaml("{name: plant-cp-1, namespace: clusters, labels: {cluster.x-k8s.io/cluster-name: plant}}")
+    );
+    assert_eq!(
+        [unbase64(&secret["data"]["format"]), unbase64(&secret["data"]["value"])],
+        [b"ignition", node.rendered.user_data().as_bytes()]
+    );
 }
 
 #[test]
@@ -83,7 +89,8 @@ fn too_much_is_an_error_that_names_the_limit_and_the_largest_part() {
 #[test]
 fn a_preview_is_measured_as_if_it_had_real_keys() {
     let manifests = |limit: usize| small_cluster(&format!("userDataLimit: {limit}"), "");
-    let (options, init) = (Options::new().medium(Medium::Secret), |model: &capiler::Model| model.machines().next().unwrap().render());
+    let (options, init) =
+        (Options::new().medium(Medium::Secret), |model: &capiler::Model| model.machines().next().unwrap().render());
     let mut real = try_compile(&manifests(1 << 20), &options.clone().bootable(now())).unwrap();
     drop(real.create_secrets(now(), SEED).unwrap());
     let size = init(&real).unwrap().user_data().len();

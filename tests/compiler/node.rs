@@ -6,10 +6,13 @@ use crate::support::*;
 
 #[test]
 fn a_dotted_name_is_split_the_same_in_both_formats() {
-    let [cloud, ignition] =
-        [Format::CloudConfig, Format::Ignition].map(|format| Node::of(&try_compile(QUICKSTART, &Options::new().format(format)).unwrap(), "cp-2.example.org"));
+    let [cloud, ignition] = [Format::CloudConfig, Format::Ignition]
+        .map(|format| Node::of(&try_compile(QUICKSTART, &Options::new().format(format)).unwrap(), "cp-2.example.org"));
     assert_eq!([&cloud.config["hostname"], &cloud.config["fqdn"]], ["cp-2", "cp-2.example.org"]);
-    assert_eq!([&cloud.config["prefer_fqdn_over_hostname"], &cloud.config["manage_etc_hosts"]], [&Value::from(false); 2]);
+    assert_eq!(
+        [&cloud.config["prefer_fqdn_over_hostname"], &cloud.config["manage_etc_hosts"]],
+        [&Value::from(false); 2]
+    );
     assert_eq!(ignition.text("/etc/hostname"), "cp-2\n");
     for node in [cloud, ignition] {
         assert!(node.text("/etc/hosts").ends_with("\n192.0.2.12 cp-2.example.org cp-2\n"));
@@ -20,7 +23,8 @@ fn a_dotted_name_is_split_the_same_in_both_formats() {
 
 #[test]
 fn a_users_file_replaces_ours_or_adds_to_it() {
-    let files = "kubeadm: {files: [{path: /etc/resolv.conf, content: mine}, {path: /etc/hosts, append: true, content: more}]}";
+    let files =
+        "kubeadm: {files: [{path: /etc/resolv.conf, content: mine}, {path: /etc/hosts, append: true, content: more}]}";
     for format in ["cloud-config", "ignition"] {
         let model = preview(&small_cluster("dns: {nameservers: [192.0.2.2]}", &format!("format: {format}, {files}")));
         let node = Node::of(&model, "w");
@@ -44,8 +48,12 @@ fn a_gateway_outside_the_range_is_marked_on_link() {
 
 #[test]
 fn the_renderer_and_the_spec_version_can_be_chosen() {
-    let node = Node::of(&preview(&small_cluster("networkRenderer: networkd, ignitionVersion: 3.1", "format: ignition")), "w");
-    assert!(node.has("/etc/systemd/network/10-capiler-eth0.network") && !node.files.keys().any(|path| path.ends_with(".nmconnection")));
+    let node =
+        Node::of(&preview(&small_cluster("networkRenderer: networkd, ignitionVersion: 3.1", "format: ignition")), "w");
+    assert!(
+        node.has("/etc/systemd/network/10-capiler-eth0.network")
+            && !node.files.keys().any(|path| path.ends_with(".nmconnection"))
+    );
     assert_eq!(node.config["ignition"]["version"], "3.1.0");
 }
 
@@ -53,7 +61,8 @@ fn the_renderer_and_the_spec_version_can_be_chosen() {
 fn a_leased_address_means_no_serving_certificate_and_no_check_of_it() {
     let checks = |manifests: &str| {
         let init = Node::of(&preview(manifests), "cp");
-        flag(&init.document("ClusterConfiguration")["apiServer"]["extraArgs"], "kubelet-certificate-authority").is_some()
+        flag(&init.document("ClusterConfiguration")["apiServer"]["extraArgs"], "kubelet-certificate-authority")
+            .is_some()
     };
     let leased = edit(&small_cluster("", "network: {dhcp4: true}"), ", address: 192.0.2.21/24", "");
     assert!(checks(&small_cluster("", "")) && !checks(&leased));
@@ -70,7 +79,8 @@ fn users_text_stays_one_word_in_the_disk_script() {
 
 #[test]
 fn a_disks_label_never_changes_and_parents_mount_first() {
-    let disks = "disks: [{name: a, serial: a, mountPath: /var/lib/containerd}, {name: b, serial: b, mountPath: /var/lib}]";
+    let disks =
+        "disks: [{name: a, serial: a, mountPath: /var/lib/containerd}, {name: b, serial: b, mountPath: /var/lib}]";
     let rows = Node::of(&preview(&small_cluster("", disks)), "w").disks();
     assert_eq!([&rows[0][0], &rows[1][7]], ["b", "cap-399dacdf"]);
 }
@@ -134,5 +144,8 @@ fn contents_say_which_field_put_each_file_there() {
     assert!(contents.iter().all(|item| item.position().is_some()));
     let resolver = contents.iter().find(|item| item.name() == "/etc/resolv.conf").unwrap();
     let line = QUICKSTART.lines().position(|line| line.contains("nameservers")).unwrap() + 1;
-    assert_eq!((resolver.kind(), resolver.field(), resolver.position()), (ItemKind::File, "dns", Some(("cluster.yaml", line))));
+    assert_eq!(
+        (resolver.kind(), resolver.field(), resolver.position()),
+        (ItemKind::File, "dns", Some(("cluster.yaml", line)))
+    );
 }

@@ -15,9 +15,10 @@ fn seeded(cases: u32) -> Config {
 /// Text made mostly of what YAML, Jinja and shells care about.
 fn awkward() -> impl Strategy<Value = String> {
     const PIECES: &[&str] = &[
-        " ", "  ", "\n", "\n\n", "\t", "\r", "\r\n", ":", ": ", "#", " #", "-", "- ", "---", "...", "'", "\"", "\\", "|", ">",
-        "{{", "}}", "{%", "{#", "${#a[@]}", "%", "&a", "*a", "!", "?", "[", "]", ",", "no", "on", "~", "0644", "1e3", "12:30",
-        "\u{85}", "\u{a0}", "\u{2028}", "\u{feff}", "\u{7f}", "\u{1b}", "\u{ffff}", "é", "😀", "a", "word",
+        " ", "  ", "\n", "\n\n", "\t", "\r", "\r\n", ":", ": ", "#", " #", "-", "- ", "---", "...", "'", "\"", "\\",
+        "|", ">", "{{", "}}", "{%", "{#", "${#a[@]}", "%", "&a", "*a", "!", "?", "[", "]", ",", "no", "on", "~",
+        "0644", "1e3", "12:30", "\u{85}", "\u{a0}", "\u{2028}", "\u{feff}", "\u{7f}", "\u{1b}", "\u{ffff}", "é", "😀",
+        "a", "word",
     ];
     let piece = prop_oneof![9 => proptest::sample::select(PIECES).prop_map(str::to_owned), 1 => any::<char>().prop_map(String::from)];
     proptest::collection::vec(piece, 0..10).prop_map(|pieces| pieces.concat())

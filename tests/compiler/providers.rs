@@ -22,8 +22,16 @@ fn vsphere_keeps_the_whole_name_and_overrides_the_users() {
 
 #[test]
 fn vsphere_units_skip_template_disks_pinned_units_and_the_controller() {
-    let template = edit(VSPHERE, "machineConfigPoolRef: {name: shop-workers}", "machineConfigPoolRef: {name: shop-workers}\n      dataDisks: [{}, {}, {}, {}, {}, {}]");
-    let units: Vec<_> = Node::of(&preview(&template), "shop-worker-1").disks().into_iter().map(|row| format!("{} {}", row[0], row[2])).collect();
+    let template = edit(
+        VSPHERE,
+        "machineConfigPoolRef: {name: shop-workers}",
+        "machineConfigPoolRef: {name: shop-workers}\n      dataDisks: [{}, {}, {}, {}, {}, {}]",
+    );
+    let units: Vec<_> = Node::of(&preview(&template), "shop-worker-1")
+        .disks()
+        .into_iter()
+        .map(|row| format!("{} {}", row[0], row[2]))
+        .collect();
     assert_eq!(units, ["block 9", "data 8"]);
 }
 
@@ -31,7 +39,8 @@ fn vsphere_units_skip_template_disks_pinned_units_and_the_controller() {
 fn vsphere_slots_overlay_the_templates_nics() {
     let device = "{networkName: nodes, deviceName: ens1, dhcp4: true, dhcp6: true, dhcp6Overrides: {useDNS: false}, mtu: 1400, searchDomains: [example.org]}";
     let manifests = edit(VSPHERE, "{networkName: nodes, searchDomains: [example.org]}", device);
-    let nic = Node::of(&preview(&manifests), "shop-cp-1.example.org").beside("network-config")["ethernets"]["ens1"].clone();
+    let nic =
+        Node::of(&preview(&manifests), "shop-cp-1.example.org").beside("network-config")["ethernets"]["ens1"].clone();
     assert_eq!([&nic["dhcp4"], &nic["dhcp6"], &nic["mtu"]], [&false.into(), &true.into(), &Value::from(1400)]);
     assert_eq!(nic["dhcp6-overrides"], yaml("{use-dns: false}"));
     assert_eq!(nic["nameservers"], yaml("{addresses: [203.0.113.2], search: [example.org]}"));
@@ -65,7 +74,9 @@ fn a_failure_domain_picks_the_slot_and_its_nameservers() {
 
 #[test]
 fn the_coredns_repository_follows_the_tag_and_the_provider_version() {
-    let repository = |manifests: &str| Node::of(&preview(manifests), "shop-cp-1.example.org").kubeadm[0]["dns"]["imageRepository"].clone();
+    let repository = |manifests: &str| {
+        Node::of(&preview(manifests), "shop-cp-1.example.org").kubeadm[0]["dns"]["imageRepository"].clone()
+    };
     assert_eq!(repository(VSPHERE), "images.example.org:5000/acp");
     assert_eq!(repository(&edit(VSPHERE, "v4.4.6", "v4.3.11")), "images.example.org:5000/tkestack");
     assert_eq!(repository(&edit(VSPHERE, "  encryption:", "  providerVersion: v1.0.9\n  encryption:")), Value::Null);
@@ -73,16 +84,27 @@ fn the_coredns_repository_follows_the_tag_and_the_provider_version() {
 
 #[test]
 fn a_control_plane_gets_the_local_kubelet_gate_from_1_31_to_1_35() {
-    let gate = |version| Node::of(&preview(&HCS.replace("v1.33.7-2", version)), "bank-cp-1.example.org").kubeadm[0].get("featureGates").is_some();
+    let gate = |version| {
+        Node::of(&preview(&HCS.replace("v1.33.7-2", version)), "bank-cp-1.example.org").kubeadm[0]
+            .get("featureGates")
+            .is_some()
+    };
     assert_eq!(["v1.30.1", "v1.31.0", "v1.35.6", "v1.36.0"].map(gate), [false, true, true, false]);
 }
 
 #[test]
 fn dcs_disks_go_by_rank_and_home_by_the_os_family() {
     let node = Node::of(&preview(DCS), "plant-worker-1.example.org");
-    assert_eq!(node.disks().iter().map(|row| format!("{} {} {}", row[2], row[4], row[5])).collect::<Vec<_>>(), ["/dev/vdc 200 /var/data", "/dev/vdb 80 /var/lib/containerd"]);
+    assert_eq!(
+        node.disks().iter().map(|row| format!("{} {} {}", row[2], row[4], row[5])).collect::<Vec<_>>(),
+        ["/dev/vdc 200 /var/data", "/dev/vdb 80 /var/lib/containerd"]
+    );
     assert_eq!(node.config["storage"]["filesystems"][0]["mountOptions"], yaml("[subvol=/@/home]"));
-    let kubeos = edit(DCS, "{name: plant, namespace: clusters}", "{name: plant, namespace: clusters, annotations: {cpaas.io/os-family: kubeos}}");
+    let kubeos = edit(
+        DCS,
+        "{name: plant, namespace: clusters}",
+        "{name: plant, namespace: clusters, annotations: {cpaas.io/os-family: kubeos}}",
+    );
     assert!(Node::of(&preview(&kubeos), "plant-cp-1").config["storage"].get("filesystems").is_none());
 }
 
@@ -98,7 +120,10 @@ fn hcs_leaves_the_network_to_the_cloud() {
     let node = Node::of(&preview(HCS), "bank-cp-2.example.org");
     assert!(node.rendered.file("network-config").is_none() && !node.has("/etc/resolv.conf"));
     assert_eq!(node.kubelet_flag("provider-id"), Some("hcs://bank/bank-cp-2.example.org"));
-    assert_eq!((&node.registration()["name"], &node.disks()[0][6], &node.disks()[0][8]), (&"bank-cp-2".into(), &"xfs".into(), &"defaults,noatime".into()));
+    assert_eq!(
+        (&node.registration()["name"], &node.disks()[0][6], &node.disks()[0][8]),
+        (&"bank-cp-2".into(), &"xfs".into(), &"defaults,noatime".into())
+    );
 }
 
 #[test]
@@ -106,13 +131,17 @@ fn the_format_is_judged_as_written_and_overridden_with_a_warning() {
     let model = try_compile(DCS, &Options::new().format(Format::CloudConfig)).unwrap();
     assert_eq!(codes(model.report()), [Code::FormatOverridden; 2]);
     assert!(model.machines().all(|machine| machine.format() == Format::CloudConfig));
-    let refused = try_compile(&DCS.replace("format: ignition", "format: cloud-config"), &Options::new().format(Format::Ignition));
+    let refused =
+        try_compile(&DCS.replace("format: ignition", "format: cloud-config"), &Options::new().format(Format::Ignition));
     assert_eq!(codes(&refused.unwrap_err())[0], Code::FormatRefused);
 }
 
 #[test]
 fn another_providers_machines_are_numbered_and_get_no_identity() {
-    let other = HCS.replace("HCS", "Cloudy").replace("controlPlaneLoadBalancer: {vipAddress: 10.50.0.10,", "controlPlaneEndpoint: {host: lb, port: 443}\n  x: {");
+    let other = HCS.replace("HCS", "Cloudy").replace(
+        "controlPlaneLoadBalancer: {vipAddress: 10.50.0.10,",
+        "controlPlaneEndpoint: {host: lb, port: 443}\n  x: {",
+    );
     let model = preview(&other);
     assert_eq!(names(&model), ["bank-cp-cp-1", "bank-cp-cp-2", "bank-cp-cp-3", "bank-workers-1"]);
     let node = Node::of(&model, "bank-workers-1");

@@ -49,7 +49,11 @@ pub fn bootable(manifests: &str) -> Model {
 /// The three CAs and the service-account key, named for `cluster`.
 pub fn authorities(cluster: &str) -> String {
     static SECRETS: LazyLock<String> = LazyLock::new(|| {
-        let manifests = edit(QUICKSTART, "  users:", "  kubeadm: {clusterConfiguration: {encryptionAlgorithm: ECDSA-P256}}\n  users:");
+        let manifests = edit(
+            QUICKSTART,
+            "  users:",
+            "  kubeadm: {clusterConfiguration: {encryptionAlgorithm: ECDSA-P256}}\n  users:",
+        );
         preview(&manifests).create_secrets(now(), SEED).unwrap().to_yaml().to_owned()
     });
     let documents = SECRETS.split("---\n").skip(1).take(4);
