@@ -6,6 +6,7 @@
 mod code;
 mod excerpt;
 mod finding;
+mod formats;
 mod report;
 mod source;
 

@@ -1,24 +1,33 @@
-//! Diagnostics as callers get them, and their text and JSON forms.
+//! Diagnostics as callers get them, and their text form.
 
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use serde::Serialize;
 
 use super::excerpt::Excerpt;
 use super::{Code, Findings, Sources};
 
 /// How much a diagnostic matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Severity {
-    /// Correct output is not possible.
+    /// It would fail, or lose data.
     Error,
     /// The output is as asked, but probably not as meant.
     Warning,
     /// Worth knowing.
     Note,
+}
+
+impl Severity {
+    /// `error`, `warning` or `note`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
 }
 
 /// Whether text is styled for a terminal.
@@ -35,10 +44,10 @@ pub enum Color {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Diagnostic {
     severity: Severity,
-    place: Option<Excerpt>,
+    pub(super) place: Option<Excerpt>,
     code: Code,
     message: String,
-    related: Vec<(Excerpt, String)>,
+    pub(super) related: Vec<(Excerpt, String)>,
     help: Option<String>,
 }
 
@@ -112,7 +121,7 @@ impl Report {
             code: finding.code,
             message: printable(&finding.message),
             related: (finding.related.iter())
-                .filter_map(|(span, label)| Some((Excerpt::new(sources, *span)?, label.clone())))
+                .filter_map(|(span, label)| Some((Excerpt::new(sources, *span)?, printable(label))))
                 .collect(),
             help: finding.help.as_deref().map(printable),
         });
@@ -127,6 +136,11 @@ impl Report {
     /// Whether any diagnostic is an error.
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// Whether any diagnostic is a warning.
+    pub fn has_warnings(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Warning)
     }
 
     /// Both reports as one, without repeats.
@@ -145,24 +159,6 @@ impl Report {
             Color::Always => Renderer::styled(),
         };
         self.diagnostics.iter().map(|diagnostic| renderer.render(&[diagnostic.group()]) + "\n\n").collect()
-    }
-
-    /// The report for programs: `{formatVersion, diagnostics: [{code, severity, message, file, line, column, help}]}`.
-    pub fn to_json(&self) -> String {
-        let diagnostics: Vec<_> = (self.diagnostics.iter())
-            .map(|diagnostic| {
-                serde_json::json!({
-                    "code": diagnostic.code.name(),
-                    "severity": diagnostic.severity,
-                    "message": diagnostic.message,
-                    "file": diagnostic.file(),
-                    "line": diagnostic.line(),
-                    "column": diagnostic.column(),
-                    "help": diagnostic.help,
-                })
-            })
-            .collect();
-        format!("{:#}\n", serde_json::json!({"formatVersion": 1, "diagnostics": diagnostics}))
     }
 }
 

@@ -1,12 +1,14 @@
 //! Helpers for the integration tests.
 #![allow(dead_code, unused_imports)]
 
+mod cases;
 mod node;
 
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use capiler::{Code, Model, Options, Report, Sources, compile};
+pub use cases::*;
 pub use node::*;
 pub use serde_yaml::Value;
 
@@ -62,7 +64,11 @@ pub fn authorities(cluster: &str) -> String {
 
 /// Every diagnostic of a preview, whether or not it compiles.
 pub fn diagnose(manifests: &str) -> Report {
-    try_compile(manifests, &Options::new()).map_or_else(|report| report, |model| model.report().clone())
+    diagnose_with(manifests, &Options::new())
+}
+
+pub fn diagnose_with(manifests: &str, options: &Options) -> Report {
+    try_compile(manifests, options).map_or_else(|report| report, |model| model.report().clone())
 }
 
 pub fn codes(report: &Report) -> Vec<Code> {

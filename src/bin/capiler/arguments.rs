@@ -26,17 +26,23 @@ pub enum Output {
     #[default]
     Text,
     Json,
+    Sarif,
+    Markdown,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Write each machine's userdata
     Render(Render),
+    /// Report what would fail at boot, and write nothing
+    Check(crate::check::Check),
     /// List what lands on one node, and which field put it there
     Show(Show),
     /// Make keys, join tokens and kubeconfigs
     #[command(subcommand)]
     Secrets(Secrets),
+    /// Explain a diagnostic's code, or give the history of a flag, gate, admission plugin or setting
+    Explain(crate::explain::Explain),
     /// Print the JSON Schema of one of capiler's own kinds
     Schema {
         #[arg(ignore_case = true, value_parser = choice(Schema::ALL.iter().map(|&schema| (schema.kind(), schema)).collect()))]

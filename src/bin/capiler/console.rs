@@ -1,5 +1,6 @@
 //! Results on standard output, and diagnostics and progress on standard error.
 
+use std::ffi::OsStr;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
@@ -11,7 +12,9 @@ use crate::failure::{Failure, Outcome};
 
 /// Holds what is said until the end, so that diagnostics come sorted and as one JSON document.
 pub struct Console {
-    color: Color,
+    color: ColorChoice,
+    /// Whether the diagnostics are the command's result, and so go to standard output.
+    is_result: bool,
     pub output: Output,
     report: Report,
     summary: Vec<String>,
@@ -19,18 +22,22 @@ pub struct Console {
 
 impl Console {
     pub fn new(color: ColorChoice, output: Output) -> Self {
-        let is_wanted = match color {
-            ColorChoice::Always => true,
-            ColorChoice::Never => false,
-            ColorChoice::Auto => {
-                io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-            }
-        };
-        Self {
-            color: if is_wanted { Color::Always } else { Color::Never },
-            output,
-            report: Report::default(),
-            summary: Vec::new(),
+        Self { color, is_result: false, output, report: Report::default(), summary: Vec::new() }
+    }
+
+    /// Sends the diagnostics to standard output, with a tally.
+    pub fn report_is_result(&mut self) {
+        self.is_result = true;
+    }
+
+    /// How to style text for this stream.
+    pub fn color(&self, stream: &impl IsTerminal) -> Color {
+        let is_set = |name, test: fn(&OsStr) -> bool| std::env::var_os(name).is_some_and(|value| test(&value));
+        let is_unwanted = is_set("NO_COLOR", |value| !value.is_empty()) || is_set("TERM", |value| value == "dumb");
+        match self.color {
+            ColorChoice::Always => Color::Always,
+            ColorChoice::Auto if stream.is_terminal() && !is_unwanted => Color::Always,
+            _ => Color::Never,
         }
     }
 
@@ -50,16 +57,37 @@ impl Console {
                 self.report(report);
                 (1, None)
             }
-            Err(Failure::Usage(message)) => (2, Some(format!("error: {message}\n"))),
+            Err(Failure::Usage(message)) => (2, Some(message)),
+            Err(Failure::Warnings) => (4, None),
         };
-        let text = match self.output {
-            Output::Text => self.summary.iter().fold(self.report.to_text(self.color), |text, line| text + line + "\n"),
-            Output::Json => self.report.to_json(),
-        };
-        // There is nowhere left to report a failure of this.
-        _ = io::stderr().write_all((text + &complaint.unwrap_or_default()).as_bytes());
+        if !self.is_result {
+            complain(&self.text(self.color(&io::stderr())));
+        } else if complaint.is_none() {
+            self.say(self.report.tally());
+            if let Err(failure @ Failure::Usage(_)) = print(self.text(self.color(&io::stdout()))) {
+                return self.finish(Err(failure));
+            }
+        }
+        if let Some(message) = complaint {
+            complain(&format!("error: {message}\n"));
+        }
         ExitCode::from(status)
     }
+
+    fn text(&self, color: Color) -> String {
+        match self.output {
+            Output::Text => self.summary.iter().fold(self.report.to_text(color), |text, line| text + line + "\n"),
+            Output::Json => self.report.to_json(),
+            Output::Sarif => self.report.to_sarif(),
+            Output::Markdown if self.report.diagnostics().is_empty() && !self.is_result => String::new(),
+            Output::Markdown => self.report.to_markdown(),
+        }
+    }
+}
+
+fn complain(text: &str) {
+    // There is nowhere left to report a failure of this.
+    _ = io::stderr().write_all(text.as_bytes());
 }
 
 pub fn print(content: impl AsRef<[u8]>) -> Outcome {

@@ -8,6 +8,8 @@ use capiler::Report;
 pub enum Failure {
     /// Errors in the manifests.
     Input(Report),
+    /// Warnings under `--strict`, which the console has been given.
+    Warnings,
     /// Bad usage, or a path that cannot be read or written.
     Usage(String),
     /// Whoever read standard output has had enough.

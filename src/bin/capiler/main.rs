@@ -1,7 +1,9 @@
 //! The `capiler` command. It gathers input, calls the library, and stores what that gives.
 
 mod arguments;
+mod check;
 mod console;
+mod explain;
 mod failure;
 mod input;
 mod output;
@@ -21,6 +23,8 @@ fn main() -> ExitCode {
     let mut console = Console::new(arguments.color, arguments.output);
     let result = match &arguments.command {
         Command::Render(render) => render::run(render, &mut console),
+        Command::Check(check) => check::run(check, &mut console),
+        Command::Explain(explain) => explain::run(explain, console.output),
         Command::Show(show) => show::run(show, &mut console),
         Command::Secrets(secrets) => secrets::run(secrets, &mut console),
         Command::Schema { kind } => console::print(kind.to_json()),

@@ -19,8 +19,8 @@ pub fn run(arguments: &Show, console: &mut Console) -> Outcome {
     let items = machine.contents();
     match (&arguments.file, console.output) {
         (Some(path), _) => print(file(&items, path, &machine)?),
-        (None, Output::Text) => print(table(&items, &machine)),
         (None, Output::Json) => print(to_json(&items, &machine)),
+        (None, _) => print(table(&items, &machine)),
     }
 }
 

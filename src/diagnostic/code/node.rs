@@ -1,0 +1,61 @@
+//! Codes for what lands on a node.
+
+macro_rules! node {
+    ($($gathered:tt)*) => {
+        codes! { $($gathered)* "Files, commands and formats" {
+            DuplicatePath = "duplicate-path" {
+                summary: "Two files, or two disks, have one path.",
+                reason: "Ignition stops the boot, and cloud-init keeps whichever comes last. Paths are compared after \
+                    `//`, `.` and `..` are resolved.",
+                example: "files: [{path: /etc/motd}, {path: //etc/motd}]",
+                fix: "Keep one, or set `append: true` on the second file.",
+            }
+            FormatOverridden = "format-overridden" {
+                summary: "The output format is not the one that the manifest names.",
+                reason: "The image must hold the other format's reader, and the manifest's commands were written for \
+                    a different order of steps.",
+                example: "capiler render cluster.yaml --format ignition",
+                fix: "Set `format` in the manifest.",
+            }
+            UnsupportedByFormat = "unsupported-by-format" {
+                summary: "The userdata format cannot express a field.",
+                reason: "Dropping the field would give a node that differs from its manifest.",
+                example: "format: ignition\nbootCommands: [modprobe dummy]",
+                fix: "Use what the diagnostic offers in its place, or the other format.",
+            }
+            InvalidJinja = "invalid-jinja" {
+                summary: "Text looks like a template but is not one, and is kept as written.",
+                reason: "Cluster API's cloud-config is one Jinja template. capiler shields such text, but under \
+                    Cluster API's own bootstrap provider the whole userdata would fail.",
+                example: "preKubeadmCommands: ['echo ${#disks[@]}']",
+                fix: "Wrap it in `{% raw %}`, or put it in a file with `encoding: base64`.",
+            }
+            UnresolvedPlaceholder = "unresolved-placeholder" {
+                summary: "Nothing will fill a placeholder in.",
+                reason: "It would reach the node as written, and a kubelet with such a name or address never \
+                    registers.",
+                example: "format: ignition\npreKubeadmCommands: ['echo {{ ds.meta_data.uuid }}']",
+                fix: "Write the value, or use a placeholder that the machine's slot can answer.",
+            }
+            GeneratedFileReplaced = "generated-file-replaced" {
+                summary: "A user's file stands in for one that capiler would write.",
+                reason: "Your file wins, so it must do the generated one's job on every machine of the pool.",
+                example: "files: [{path: /etc/hosts, content: 127.0.0.1 localhost}]",
+                fix: "Remove yours to get the generated one.",
+            }
+            UserFileReplaced = "user-file-replaced" {
+                summary: "A user's file gives way to one that the node needs.",
+                reason: "The provider writes this path itself, so edits to your file change nothing.",
+                example: "files: [{path: /etc/kubernetes/pki/kubelet.crt}]",
+                fix: "Remove the file.",
+            }
+            UserDataTooLarge = "userdata-too-large" {
+                summary: "Userdata is over the platform's limit after its final encoding.",
+                reason: "The platform would refuse to create the machine. Control planes overflow first, since they \
+                    carry the CAs.",
+                example: "userDataLimit: 4096",
+                fix: "Move the largest parts, which the diagnostic lists, into the image.",
+            }
+        }}
+    };
+}

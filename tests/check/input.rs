@@ -1,0 +1,47 @@
+//! Text and objects that cannot be read.
+
+use capiler::Code::*;
+
+use crate::manifests::*;
+use crate::support::*;
+
+fn nested_aliases(levels: usize) -> String {
+    let level = |level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9));
+    let aliases: String = (1..=levels).map(level).collect();
+    format!("apiVersion: v1\nkind: ConfigMap\na0: &a0 {}\n{aliases}---\n{QUICKSTART}", "x".repeat(5000))
+}
+
+fn nested_lists(depth: usize) -> String {
+    format!("apiVersion: v1\nkind: ConfigMap\na: {}{}\n---\n{QUICKSTART}", "[".repeat(depth), "]".repeat(depth))
+}
+
+#[test]
+#[rustfmt::skip]
+fn input() {
+    let quick = |code, from, failing, near_miss| Case::edit(code, QUICKSTART, from, failing, near_miss);
+    prove("input", [
+        quick(UnreadableText, "# replace", "# \0", "# é"),
+        Case::of(InputTooLarge, &nested_aliases(11), &nested_aliases(2)),
+        Case::of(InputTooLarge, &nested_lists(200), &nested_lists(20)),
+        quick(YamlSyntax, "  role: worker", "\trole: worker", "  role: worker\t"),
+        quick(YamlSyntax, "[example.org]", "[example.org", "[example.org,]"),
+        quick(DuplicateKey, "  role: worker", "  role: worker\n  role: worker", "  role: worker\n  # role: worker"),
+        quick(InvalidObject, "  name: quickstart-workers", "  name:", "  name: w"),
+        quick(InvalidObject, "kind: NodePool", "", "kind: 'NodePool'"),
+        quick(UnknownKind, "kind: NodePool", "kind: Nodepool", "kind: NodePool"),
+        quick(UnknownKind, "capiler.dev/v1\nkind: NodePool", "capiler.de/v1\nkind: NodePool", "capiler.dev/v1\nkind: NodePool"),
+        Case::edit(UnknownKind, HCS, "kind: MachineDeployment", "kind: MachineDeploymnet", "kind: MachineDrainRule"),
+        quick(DuplicateObject, "name: quickstart-workers", "name: quickstart-cp", "name: quickstart"),
+        quick(WrongType, "vrid: 51", "vrid: '51'", "vrid: 0x33"),
+        quick(WrongType, "[192.0.2.2]", "192.0.2.2", "['192.0.2.2']"),
+        Case::with(WrongType, spec, "preKubeadmCommands: [echo a: b]", "preKubeadmCommands: ['echo a: b']"),
+        quick(UnknownField, "gateway:", "gatway:", "gateway:"),
+        quick(UnknownField, "{hostname: cp-2", "{hostnme: cp-2", "{'hostname': cp-2"),
+        Case::edit(UnknownField, HCS, "  replicas: 1", "  replicsa: 1", "  paused: false"),
+        quick(MissingField, "version: v1.34.3", "", "version: 1.34.3"),
+        quick(MissingField, "{hostname: cp-2.example.org, ", "{", "{hostname: cp-2, "),
+        quick(MissingField, ", address: 192.0.2.22/24", "", ", network: {dhcp4: true}"),
+        Case::with(MissingField, disks, "{name: d, device: /dev/sdb, mountPath: /a}", "{name: d, device: /dev/disk/by-id/a, mountPath: /a}"),
+        quick(Unsupported, "v1\nkind: NodePool", "v2\nkind: NodePool", "v1\nkind: NodePool"),
+    ]);
+}
