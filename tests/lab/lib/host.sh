@@ -14,6 +14,7 @@ require_host() {
   command -v micromamba >/dev/null || cannot_run 'micromamba, which installs Kubernetes, is not on PATH'
   unshare --mount --net --pid --fork true || cannot_run 'it does not let root create namespaces'
   grep -qw overlay /proc/filesystems || cannot_run 'its kernel has no overlayfs'
+  mkdir -p "$CACHE"
   install_packages mmdebstrap debian-archive-keyring iproute2 jq openssl
 }
 
@@ -26,8 +27,9 @@ install_packages() {
   done
   ((${#missing[@]})) || return 0
   say "installing ${missing[*]}"
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+  flock "$CACHE/apt.lock" apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive flock "$CACHE/apt.lock" \
+    apt-get install -qq --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
 }
 
 debian_mirror() {

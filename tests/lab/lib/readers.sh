@@ -37,19 +37,13 @@ kubeadm_accepts() {
   "$RUN/kubeadm-$(kubernetes_versions "$(machine_of "$1")/..")" config validate --config "$1"
 }
 
-# Deprecations exit 0, and so does a schema that cloud-init skips.
-cloud_init_schema() {
-  local output
-  output=$(in_tree "$NODE_TREE" cloud-init schema "$@" 2>&1) || fail "$output"
-  [[ $output == 'Valid schema '* && $output != *$'\n'* ]] || fail "$output"
-}
-
+# These two take any number of paths.
 cloud_init_accepts() {
-  cloud_init_schema --config-file "$1" --instance-data "$(dirname "$1")/instance-data.json"
+  silently in_tree "$NODE_TREE" python3 "$RUN/cloud_init_schema.py" "$@"
 }
 
 cloud_init_network_accepts() {
-  cloud_init_schema --config-file "$1" --schema-type network-config
+  cloud_init_accepts "$@"
 }
 
 ignition_accepts() {

@@ -20,26 +20,14 @@ mapfile -t READERS < <(printf '%s\n' "${!INPUTS[@]}" | sort)
 
 # Rendering comes first, because the output says which releases of kubeadm to install.
 prepare() {
-  local manifest version
+  local version
   export KUBELET_LAYER=$RUN/kubelet-layer
   prepare_readers
-  mkdir "$RUN"/{input,output,accepted}
-  for manifest in "$LAB"/../../examples/*.yaml; do
-    cp "$manifest" "$RUN/input/example-${manifest##*/}"
-  done
-  if [[ ${CAPILER_CORPUS:-} ]]; then
-    compgen -G "$CAPILER_CORPUS/alauda/*.yaml" >/dev/null || cannot_run "$CAPILER_CORPUS/alauda has no manifests"
-    for manifest in "$CAPILER_CORPUS"/alauda/*.yaml; do
-      cp "$manifest" "$RUN/input/corpus-${manifest##*/}"
-    done
-  fi
-  cp "$LAB/../../data/yaml-cases.json" "$RUN"
-  jq --ascii-output --from-file "$LAB/manifests/awkward-strings.jq" "$RUN/yaml-cases.json" |
-    sed 's/^{/--- {/' >"$RUN/input/strings.yaml"
+  mkdir "$RUN"/{output,seen}
+  add_examples
+  add_awkward_strings
+  [[ -z ${CAPILER_CORPUS:-} ]] || add_corpus
 
-  for manifest in "$RUN"/input/*; do
-    render_in_both_formats "$manifest"
-  done
   for version in $(kubernetes_versions "$RUN/output"); do
     install_kubeadm "$version"
   done
@@ -47,24 +35,48 @@ prepare() {
   install -D /bin/true "$KUBELET_LAYER/usr/bin/kubelet"
 }
 
+add_examples() {
+  local manifest
+  for manifest in "$LAB"/../../examples/*.yaml; do
+    add_input "example-$(basename "$manifest" .yaml)" "$manifest"
+  done
+}
+
+add_awkward_strings() {
+  cp "$LAB/../../data/yaml-cases.json" "$RUN"
+  jq --ascii-output --from-file "$LAB/manifests/awkward-strings.jq" "$RUN/yaml-cases.json" |
+    sed 's/^{/--- {/' >"$RUN/strings.yaml"
+  add_input strings "$RUN/strings.yaml"
+}
+
+add_corpus() {
+  local manifest
+  compgen -G "$CAPILER_CORPUS/alauda/*.yaml" >/dev/null || cannot_run "$CAPILER_CORPUS/alauda has no manifests"
+  for manifest in "$CAPILER_CORPUS"/alauda/*.yaml; do
+    add_input "corpus-$(basename "$manifest" .yaml)" "$manifest"
+  done
+}
+
+# add_input NAME MANIFEST [ARGUMENT...]: renders it in each of FORMATS, with further paths or options of `render`.
 # A failure is left for the scenario to report.
-render_in_both_formats() {
-  local name=${1##*/} format output
+add_input() {
+  local name=$1 format output
+  shift
   for format in "${FORMATS[@]}"; do
-    output=$RUN/output/${name%.*}.$format
-    render_manifests "$output" "$format" "$1" || true
+    output=$RUN/output/$name.$format
+    render_input "$name" "$format" "$@" || true
     # HCS takes 32 KiB of cloud-config and no Ignition, which is larger and cannot be compressed.
     if [[ $format == ignition ]] && grep -q '^kind: HCSCluster' "$1" && grep -q userdata-too-large "$output.log"; then
-      lift_size_limit "$RUN/output/${name%.*}.cloud-config/index.json" >"$RUN/size-limit.json"
-      render_manifests "$output" "$format" "$1" "$RUN/size-limit.json" || true
+      lift_size_limit "$RUN/output/$name.cloud-config/index.json" >"$RUN/size-limit.json"
+      render_input "$name" "$format" "$@" "$RUN/size-limit.json" || true
     fi
   done
 }
 
-# render_manifests OUTPUT_DIR FORMAT MANIFEST...
-render_manifests() {
-  capiler render "${@:3}" --secrets "$RUN/${3##*/}.secrets" --create-secrets --format "$2" --media iso \
-    --output-dir "$1" 2>"$1.log"
+# render_input NAME FORMAT ARGUMENT...
+render_input() {
+  capiler render "${@:3}" --secrets "$RUN/$1.secrets" --create-secrets --format "$2" --media iso \
+    --output-dir "$RUN/output/$1.$2" 2>"$RUN/output/$1.$2.log"
 }
 
 lift_size_limit() {
@@ -118,14 +130,20 @@ inputs_of() {
 
 # Pools and formats share most of their files; a reader sees each content once for each cluster.
 accepts_all() {
-  local reader=$1 cluster=${2#"$RUN/output/"} path key
+  local reader=$1 cluster=${2#"$RUN/output/"} path key unseen=()
   for path in "${@:2}"; do
     key=$({ echo "$reader ${cluster%%.*}" && find "$path" -type f -exec cat {} +; } | sha256sum)
-    [[ ! -e $RUN/accepted/${key:0:64} ]] || continue
-    echo "${path#"$RUN/output/"}:"
-    "${reader}_accepts" "$path"
-    touch "$RUN/accepted/${key:0:64}"
+    [[ -e $RUN/seen/${key:0:64} ]] || unseen+=("$path")
+    : >"$RUN/seen/${key:0:64}"
   done
+  if [[ $reader == cloud_init* ]]; then
+    "${reader}_accepts" "${unseen[@]}"
+  else
+    for path in "${unseen[@]}"; do
+      echo "${path#"$RUN/output/"}:"
+      "${reader}_accepts" "$path"
+    done
+  fi
 }
 
 # These also fail if a reader was given nothing.
@@ -157,7 +175,7 @@ each_reader_can_fail() {
 # rejects_damage READER SED_SCRIPT REGEX: damages a copy of the first thing that the reader was given.
 rejects_damage() {
   local paths output copy=$RUN/damaged
-  mapfile -t paths < <(inputs_of "$1" "$RUN/output/*")
+  mapfile -t paths < <(inputs_of "$1" "$RUN/output/*" | sort)
   ((${#paths[@]})) || fail "$1 was given nothing to read"
   output=${paths[0]#"$RUN/output/"}
   rm -rf "$copy"
