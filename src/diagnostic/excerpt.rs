@@ -17,7 +17,10 @@ pub(super) struct Excerpt {
 }
 
 impl Excerpt {
-    pub fn new(sources: &Sources, span: Span) -> Option<Self> {
+    /// If `words` are found in `span`, the place is the last. The message names it, so it is not masked.
+    pub fn new(sources: &Sources, span: Span, words: &[String]) -> Option<Self> {
+        let named = sources.find_words(span, words);
+        let span = named.unwrap_or(span);
         let file = sources.file_at(span)?;
         let place = file.range(span);
         let (line, whole) = file.line_at(place.start);
@@ -34,7 +37,9 @@ impl Excerpt {
         // One star for each byte keeps the offsets valid.
         let mut text = String::with_capacity(shown.len());
         for (index, character) in file.text[shown.clone()].char_indices() {
-            let is_hidden = hidden.iter().any(|range| range.contains(&(shown.start + index)));
+            let offset = shown.start + index;
+            let is_named = named.is_some() && place.contains(&offset);
+            let is_hidden = !is_named && hidden.iter().any(|range| range.contains(&offset));
             if is_hidden && !" \t:\"'[]{},".contains(character) {
                 text.extend(std::iter::repeat_n('*', character.len_utf8()));
             } else {

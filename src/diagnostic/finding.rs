@@ -1,6 +1,6 @@
 //! Complaints as the phases make them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Code, Severity, Span};
 
@@ -12,13 +12,20 @@ pub(crate) struct Finding {
     pub(super) severity: Severity,
     pub(super) message: String,
     pub(super) span: Span,
+    /// Other places with the very same mistake.
+    pub(super) repeats: Vec<Span>,
+    /// Words that narrow each place down, for text that has no spans of its own.
+    pub(super) words: Vec<String>,
     pub(super) related: Vec<(Span, String)>,
     pub(super) help: Option<String>,
+    /// Whether the output is still as the manifests ask, so that the user may silence even an error.
+    pub(super) is_allowable: bool,
 }
 
 impl Finding {
     pub fn new(severity: Severity, code: Code, span: Span, message: impl Into<String>) -> Self {
-        Self { code, severity, message: message.into(), span, related: Vec::new(), help: None }
+        let (repeats, words, related) = Default::default();
+        Self { code, severity, message: message.into(), span, repeats, words, related, help: None, is_allowable: false }
     }
 
     pub fn error(code: Code, span: Span, message: impl Into<String>) -> Self {
@@ -40,6 +47,17 @@ impl Finding {
     /// Adds another place that is involved.
     pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
         self.related.push((span, label.into()));
+        self
+    }
+
+    /// Points at the first of `words` within the span, then at the next after that, and so on.
+    pub fn at_words<W: Into<String>>(mut self, words: impl IntoIterator<Item = W>) -> Self {
+        self.words.extend(words.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn allowable(mut self) -> Self {
+        self.is_allowable = true;
         self
     }
 
@@ -84,6 +102,22 @@ impl Findings {
         if self.seen.insert((finding.code, finding.span, finding.message.clone())) {
             self.list.push(finding);
         }
+    }
+
+    /// Adds what rules found, which is all allowable. One complaint made in several places becomes one finding.
+    pub fn append_verdicts(&mut self, mut verdicts: Self) {
+        verdicts.list.retain(|verdict| !self.stood_in.contains(&verdict.span));
+        let mut merged: Vec<Finding> = Vec::new();
+        let mut positions = HashMap::new();
+        for verdict in verdicts.list {
+            let key = (verdict.code, verdict.severity, verdict.message.clone());
+            let position = *positions.entry(key).or_insert(merged.len());
+            match merged.get_mut(position) {
+                Some(first) => first.repeats.push(verdict.span),
+                None => merged.push(verdict.allowable()),
+            }
+        }
+        merged.into_iter().for_each(|finding| self.push(finding));
     }
 
     /// The value, or nothing after recording why there is none.

@@ -3,6 +3,9 @@
 //! The phases collect [`Finding`]s, which hold spans. At the library's edge these become
 //! [`Diagnostic`]s, which hold file names, lines and masked excerpts and outlive the input.
 
+#![allow(dead_code, unused_imports)]
+
+mod allow;
 mod code;
 mod excerpt;
 mod finding;
@@ -10,6 +13,7 @@ mod formats;
 mod report;
 mod source;
 
+pub(crate) use allow::{Allowance, Subject};
 pub use code::Code;
 pub(crate) use finding::{Finding, Findings, closest, one_of};
 pub use report::{Color, Diagnostic, Report, Severity};

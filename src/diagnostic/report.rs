@@ -7,6 +7,9 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use super::excerpt::Excerpt;
 use super::{Code, Findings, Sources};
 
+/// A mistake in each slot of a large pool must not fill the terminal.
+const MAX_RELATED_EXCERPTS: usize = 6;
+
 /// How much a diagnostic matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -97,12 +100,13 @@ impl Diagnostic {
             Severity::Note => Level::NOTE,
         };
         let primary = self.place.iter().map(|at| snippet(at).annotation(AnnotationKind::Primary.span(at.highlight())));
-        let related = self
-            .related
-            .iter()
+        let (shown, rest) = self.related.split_at(self.related.len().min(MAX_RELATED_EXCERPTS));
+        let related = (shown.iter())
             .map(|(at, label)| snippet(at).annotation(AnnotationKind::Context.span(at.highlight()).label(label)));
+        let rest = (!rest.is_empty()).then(|| format!("and {} more places, which `-o json` lists", rest.len()));
         Group::with_title(level.primary_title(&self.message).id(self.code.name()))
             .elements(primary.chain(related))
+            .elements(rest.map(|rest| Level::NOTE.message(rest)))
             .elements(self.help.iter().map(|help| Level::HELP.message(help)))
     }
 }
@@ -115,15 +119,24 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(findings: &Findings, sources: &Sources) -> Self {
-        let located = findings.list.iter().map(|finding| Diagnostic {
-            severity: finding.severity,
-            place: Excerpt::new(sources, finding.span),
-            code: finding.code,
-            message: printable(&finding.message),
-            related: (finding.related.iter())
-                .filter_map(|(span, label)| Some((Excerpt::new(sources, *span)?, printable(label))))
-                .collect(),
-            help: finding.help.as_deref().map(printable),
+        let standing = findings.list.iter().filter_map(|finding| sources.allowances.apply(finding.clone()));
+        let located = standing.map(|finding| {
+            let at = |span| Excerpt::new(sources, span, &finding.words);
+            // The earliest by file name comes first, so that the order of the files does not matter.
+            let mut places: Vec<_> =
+                [finding.span].iter().chain(&finding.repeats).filter_map(|&span| at(span)).collect();
+            places.sort();
+            let mut places = places.into_iter();
+            let related = (finding.related.iter())
+                .filter_map(|(span, label)| Some((Excerpt::new(sources, *span, &[])?, printable(label))));
+            Diagnostic {
+                severity: finding.severity,
+                place: places.next(),
+                code: finding.code,
+                message: printable(&finding.message),
+                related: related.chain(places.map(|place| (place, "and here".to_owned()))).collect(),
+                help: finding.help.as_deref().map(printable),
+            }
         });
         Self::default().merged(Self { diagnostics: located.collect() })
     }

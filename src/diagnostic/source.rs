@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::allow::Allowances;
 use super::{Code, Finding};
 
 /// Spans are 32 bits wide, and a 5,000-node cluster is under 10 MiB.
@@ -26,6 +27,7 @@ pub struct Sources {
     files: Vec<SourceFile>,
     rejected: Vec<Finding>,
     secret_spans: Vec<Span>,
+    pub(crate) allowances: Allowances,
 }
 
 pub(crate) struct SourceFile {
@@ -82,6 +84,23 @@ impl Sources {
 
     pub(crate) fn file_at(&self, span: Span) -> Option<&SourceFile> {
         self.files[..self.files.partition_point(|file| file.start <= span.start)].last()
+    }
+
+    /// The last of `words`, each being sought after the one before. Nothing unless all are within `span`.
+    pub(super) fn find_words(&self, span: Span, words: &[String]) -> Option<Span> {
+        let file = self.file_at(span).filter(|_| !words.is_empty())?;
+        let Range { start, end } = file.range(span);
+        let is_word_part = |character: char| character.is_alphanumeric() || character == '_';
+        let found = words.iter().try_fold(start..start, |previous, word| {
+            let text = &file.text[previous.end..end];
+            let (index, _) = text.match_indices(word.as_str()).find(|&(index, _)| {
+                let (before, after) = (&text[..index], &text[index + word.len()..]);
+                let is_comment = before.rsplit('\n').next().is_some_and(|line| line.trim_start().starts_with('#'));
+                !before.ends_with(is_word_part) && !after.starts_with(is_word_part) && !is_comment
+            })?;
+            Some(previous.end + index..previous.end + index + word.len())
+        });
+        found.map(|range| file.span(range))
     }
 
     /// The file name and line where `span` starts.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::split_version;
+use super::{Minor, Version, split_version};
 
 /// kubeadm's v1beta3 starts here, and nothing older can be written.
 const OLDEST_MINOR: u32 = 22;
@@ -47,6 +47,20 @@ impl KubernetesVersion {
     /// For a version that could not be read. It takes every field, so it causes no further complaint.
     pub fn stand_in() -> Self {
         Self { text: "v1.34.0".to_owned(), minor: 34 }
+    }
+
+    /// The first release of `minor`.
+    pub fn first_of(minor: Minor) -> Self {
+        Self { text: format!("v{minor}.0"), minor: minor.0 }
+    }
+
+    pub fn minor(&self) -> Minor {
+        Minor(self.minor)
+    }
+
+    /// For comparing with another, suffixes included.
+    pub fn ordered(&self) -> Option<Version> {
+        Version::parse(&self.text)
     }
 
     pub fn kubeadm_api(&self) -> KubeadmApi {

@@ -1,10 +1,21 @@
 //! What each version of Kubernetes and of the add-ons can do. Nothing else compares version numbers.
 
+#![allow(dead_code, unused_imports)]
+
 mod addons;
+mod apis;
 mod kubernetes;
+mod minor;
+mod names;
+mod order;
+mod table;
 
 pub(crate) use addons::{IgnitionVersion, ProviderVersion, coredns_project};
+pub(crate) use apis::Api;
 pub(crate) use kubernetes::{KubeadmApi, KubernetesVersion};
+pub(crate) use minor::{Minor, coredns_migration_knows};
+pub(crate) use names::{Component, Gate, Name, Names, Presence, flipped_gates};
+pub(crate) use order::Version;
 
 /// The numbers at the start of `v1.35.6-acp.1`, and the suffix after them.
 fn split_version(text: &str) -> Option<(Vec<u32>, &str)> {

@@ -30,6 +30,7 @@ use crate::secrets::{Material, StandIn, Vault};
 /// Every diagnostic, if any is an error.
 pub fn compile(mut sources: Sources, options: &Options) -> Result<Model, Report> {
     let mut findings = Findings::default();
+    sources.allowances.asked.clone_from(&options.allowed);
     let mut manifests = load(&mut sources, &mut findings);
     let clusters = resolve(&manifests, &options.request, &mut findings);
     let secrets = std::mem::take(&mut manifests.secrets);

@@ -2,6 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use crate::diagnostic::{Allowance, Code};
 use crate::emit::Medium;
 use crate::model::Format;
 use crate::resolve::Request;
@@ -15,6 +16,7 @@ pub struct Options {
     /// Set when the output is to boot.
     pub(super) now: Option<Time>,
     pub(super) medium: Option<Medium>,
+    pub(super) allowed: Vec<Allowance>,
 }
 
 impl Options {
@@ -44,6 +46,18 @@ impl Options {
     /// This format for every machine, whatever its manifest says.
     pub fn format(mut self, format: Format) -> Self {
         self.request.format = Some(format);
+        self
+    }
+
+    /// Silences a code. An error after which there is no correct output, such as bad syntax, stays.
+    pub fn allow(mut self, code: Code) -> Self {
+        self.allowed.push((code, None));
+        self
+    }
+
+    /// The same within one object, given as `name` or `Kind/name`.
+    pub fn allow_in(mut self, code: Code, object: impl Into<String>) -> Self {
+        self.allowed.push((code, Some(object.into())));
         self
     }
 
