@@ -1,4 +1,4 @@
-//! Cluster API's own kinds, at v1beta1.
+//! Cluster API's own kinds, in the layout of v1beta1.
 
 use super::common::{ApiEndpoint, Inert, Metadata, Number, Reference, Taint, Template};
 use super::kubeadm::KubeadmConfigSpec;
@@ -10,9 +10,19 @@ shapes! {
         control_plane_endpoint: ApiEndpoint = default,
         control_plane_ref: Option<Reference>,
         infrastructure_ref: Option<Reference>,
-        topology: Option<Spanned<Inert>>,
+        topology: Option<Spanned<Topology>>,
     }
     inert { paused, availabilityGates }
+
+    struct Topology {
+        workers: TopologyWorkers = default,
+    }
+    inert { class, classNamespace, classRef, version, rolloutAfter, controlPlane, variables }
+
+    struct TopologyWorkers {
+        machine_deployments: Vec<Inert> = default,
+        machine_pools: Vec<Inert> = default,
+    }
 
     struct ClusterNetwork {
         pods: Ranges = default,
@@ -50,15 +60,32 @@ shapes! {
         machineNamingStrategy,
     }
 
+    struct SetSpec {
+        cluster_name: Text,
+        replicas: Option<Number>,
+        template: Template<Option<MachineSpec>>,
+    }
+    inert { selector, minReadySeconds, deletePolicy, machineNamingStrategy }
+
+    struct MachinePoolSpec {
+        cluster_name: Text,
+        replicas: Option<Number>,
+        template: Template<Option<MachineSpec>>,
+    }
+    inert { minReadySeconds, providerIDList, failureDomains }
+
     struct MachineSpec {
-        version: Text,
+        /// A template's is its owner's.
+        cluster_name: Text = default,
+        /// Only a machine that boots from the user's own Secret can do without.
+        version: Option<Text>,
         bootstrap: Bootstrap,
         infrastructure_ref: Reference,
         failure_domain: Option<Text>,
         taints: Vec<Taint> = default,
     }
     inert {
-        clusterName, providerID, nodeDrainTimeout, nodeDeletionTimeout, nodeVolumeDetachTimeout, readinessGates,
+        minReadySeconds, providerID, nodeDrainTimeout, nodeDeletionTimeout, nodeVolumeDetachTimeout, readinessGates,
     }
 
     struct Bootstrap {

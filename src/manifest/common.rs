@@ -44,10 +44,12 @@ shapes! {
         namespace: Option<Text>,
         labels: TextMap = default,
         annotations: TextMap = default,
+        #[schemars(with = "Inert")]
+        owner_references: Vec<Reference> = default,
     }
     inert {
         uid, resourceVersion, generation, generateName, creationTimestamp, deletionTimestamp,
-        deletionGracePeriodSeconds, managedFields, ownerReferences, finalizers, selfLink,
+        deletionGracePeriodSeconds, managedFields, finalizers, selfLink,
     }
 
     struct Reference {
@@ -55,7 +57,7 @@ shapes! {
         kind: Option<Text>,
         namespace: Option<Text>,
     }
-    inert { apiVersion, apiGroup, uid, resourceVersion, fieldPath }
+    inert { apiVersion, apiGroup, uid, resourceVersion, fieldPath, controller, blockOwnerDeletion }
 
     struct ApiEndpoint {
         host: Option<Text>,

@@ -23,9 +23,12 @@ macro_rules! shapes {
 
 pub(crate) mod cluster_api;
 pub(crate) mod common;
+mod convert;
 pub(crate) mod dcs;
+mod document;
 pub(crate) mod encryption;
 pub(crate) mod hcs;
+mod kinds;
 pub(crate) mod kubeadm;
 mod layer;
 mod load;
@@ -35,8 +38,9 @@ mod secret;
 mod store;
 pub(crate) mod vsphere;
 
+pub(crate) use kinds::Manifests;
 pub(crate) use layer::Layer;
-pub(crate) use load::{Manifests, load};
+pub(crate) use load::load;
 pub use schema::Schema;
 pub(crate) use secret::{Secret, decode_base64};
 pub(crate) use store::{Lookup, Object, Store, share_namespace};

@@ -40,7 +40,8 @@ shapes! {
         template, namingStrategy, server, thumbprint, cloneMode, snapshot, folder, datastore, storagePolicyName,
         resourcePool, numCPUs, numCoresPerSocket, memoryMiB, diskGiB, additionalDisksGiB, os, powerOffMode,
         guestSoftPowerOffTimeout, hardwareVersion, customVMXKeys, tagIDs, pciDevices, failureDomain, providerID,
-        resources,
+        resources, naming, guestSoftPowerOffTimeoutSeconds, nestedHV, ftEncryptionMode, migrateEncryption, cryptoKeyID,
+        cryptoProfile,
     }
 
     struct MachineNetwork {

@@ -13,7 +13,8 @@ pub(super) struct Scope<'a> {
     pub role: PoolRole,
     pub dialect: Dialect,
     pub on_failure: OnFailure,
-    pub control_plane_version: &'a str,
+    /// Absent where the control plane's Machines are written by hand.
+    pub control_plane_version: Option<&'a str>,
 }
 
 impl Context<'_> {

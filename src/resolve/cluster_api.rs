@@ -1,54 +1,41 @@
-//! A Cluster API Cluster with its KubeadmControlPlane and MachineDeployments, on any provider.
+//! A Cluster API Cluster with all its machines, on any provider.
 
-use std::collections::HashSet;
-
-use super::bootstrap::Scope;
 use super::encryption::Writer;
+use super::machine_groups::{Group, GroupKind};
+use super::pool_builder::{PoolBuilder, drop_taken_spares};
 use super::provider::{Claims, Consumer, Infrastructure, Members, Provider};
-use super::settings::{Parts, on_failure};
+use super::settings::Parts;
 use super::{Context, dcs, hcs, vsphere};
-use crate::diagnostic::{Code, Finding, closest};
-use crate::manifest::cluster_api::{ClusterSpec, ControlPlaneSpec, DeploymentSpec};
-use crate::manifest::common::{ApiEndpoint, Number};
-use crate::manifest::kubeadm::KubeadmConfigSpec;
+use crate::diagnostic::{Code, Finding, Span, closest};
+use crate::manifest::cluster_api::{ClusterSpec, ControlPlaneSpec};
+use crate::manifest::common::ApiEndpoint;
 use crate::manifest::node::ClusterSettingsSpec;
-use crate::manifest::{Object, share_namespace};
-use crate::model::{
-    Cluster, Dialect, Endpoint, Family, Format, Known, Member, NodeMetadata, OnFailure, Platform, PlatformKind, Pool,
-    PoolRole, given, number_in,
-};
+use crate::manifest::{Lookup, Object};
+use crate::model::{Cluster, Endpoint, Pool, PoolRole, given};
 use crate::release::{ProviderVersion, coredns_project};
-use crate::yaml::{Spanned, Text};
+use crate::yaml::Spanned;
 
-const MAX_REPLICAS: i64 = 100_000;
 const REGISTRY_ANNOTATION: &str = "cpaas.io/registry-address";
 
-pub(super) fn resolve<'a>(context: &mut Context<'a>, cluster: &'a Object<ClusterSpec>) -> Option<Cluster> {
-    if let Some(topology) = &cluster.spec.topology.as_ref().filter(|_| cluster.spec.control_plane_ref.is_none()) {
-        let message = "this cluster's machines come from a ClusterClass, which capiler does not expand";
-        let help = "render the objects that it generates, as `kubectl get -o yaml` prints them";
-        context.report(Finding::error(Code::Unsupported, topology.span, message).help(help));
-        return None;
-    }
+pub(super) fn resolve<'a>(
+    context: &mut Context<'a>,
+    cluster: &'a Object<ClusterSpec>,
+    groups: &[Group<'a>],
+) -> Option<Cluster> {
+    context.take(require_generated_objects(context, cluster, groups))?;
     let (manifests, defaults) = (context.manifests, ClusterSettingsSpec::default());
     let settings =
         manifests.settings.get(cluster.namespace(), &cluster.name).map_or(&defaults, |settings| &settings.spec);
     let provider = provider(context, cluster);
-    let control_plane = control_plane(context, cluster);
+    let control_plane = control_plane(context, cluster, groups);
     let mut builder = PoolBuilder {
         provider: provider.as_deref(),
         settings,
         claims: Claims::default(),
-        control_plane_version: control_plane
-            .map(|object| context.version(&object.spec.version).to_string())
-            .unwrap_or_default(),
+        control_plane_version: control_plane.map(|object| context.version(&object.spec.version).to_string()),
     };
     let mut pools: Vec<_> = control_plane.map(|object| builder.control_plane(context, object)).into_iter().collect();
-    let deployments = manifests.deployments.iter().filter(|deployment| {
-        deployment.spec.cluster_name.value == cluster.name.value
-            && share_namespace(deployment.namespace(), cluster.namespace())
-    });
-    pools.extend(deployments.filter_map(|deployment| builder.deployment(context, deployment)));
+    pools.extend(builder.groups(context, groups));
     drop_taken_spares(&mut pools);
 
     let mut infrastructure = provider?.infrastructure();
@@ -74,6 +61,30 @@ pub(super) fn resolve<'a>(context: &mut Context<'a>, cluster: &'a Object<Cluster
     let cluster = context.cluster(parts, settings)?;
     report_added_names(context, &cluster, written_names);
     Some(cluster)
+}
+
+/// Expanding a ClusterClass takes patches and extensions that only a management cluster can run.
+pub(super) fn cluster_class_refusal(span: Span) -> Finding {
+    let message = "capiler does not expand a ClusterClass, and the objects that it generates are not in the input";
+    Finding::error(Code::Unsupported, span, message)
+        .help("render the generated objects from the management cluster: `kubectl get cluster-api -o yaml | capiler render -`")
+}
+
+fn require_generated_objects(
+    context: &Context<'_>,
+    cluster: &Object<ClusterSpec>,
+    groups: &[Group<'_>],
+) -> Result<(), Finding> {
+    let Some(topology) = cluster.spec.topology.as_ref().filter(|_| !context.manifests.incomplete) else {
+        return Ok(());
+    };
+    let control_plane = cluster.spec.control_plane_ref.as_ref();
+    let control_plane = control_plane.map(|to| context.manifests.control_planes.find(cluster.namespace(), &to.name));
+    let count = |kind| groups.iter().filter(|group| group.kind == kind).count();
+    let is_complete = !matches!(control_plane, None | Some(Lookup::Missing))
+        && count(GroupKind::Deployment) >= topology.workers.machine_deployments.len()
+        && count(GroupKind::Pool) >= topology.workers.machine_pools.len();
+    if is_complete { Ok(()) } else { Err(cluster_class_refusal(topology.span)) }
 }
 
 fn provider<'a>(context: &mut Context<'a>, cluster: &'a Object<ClusterSpec>) -> Option<Box<dyn Provider<'a> + 'a>> {
@@ -126,12 +137,28 @@ impl<'a> Provider<'a> for Other<'a> {
     }
 }
 
-fn control_plane<'a>(context: &mut Context<'a>, cluster: &Object<ClusterSpec>) -> Option<&'a Object<ControlPlaneSpec>> {
-    let reference = context.take(cluster.spec.control_plane_ref.as_ref().ok_or_else(|| {
-        Finding::error(Code::NoControlPlane, cluster.name.span, format!("`{}` has no `controlPlaneRef`", cluster.name))
-            .help("point it at a KubeadmControlPlane")
-    }))?;
-    context.follow(&context.manifests.control_planes, "KubeadmControlPlane", cluster.namespace(), reference)
+/// Nothing where the control plane's Machines are written by hand.
+fn control_plane<'a>(
+    context: &mut Context<'a>,
+    cluster: &Object<ClusterSpec>,
+    groups: &[Group<'_>],
+) -> Option<&'a Object<ControlPlaneSpec>> {
+    let manifests = context.manifests;
+    if let Some(reference) = &cluster.spec.control_plane_ref {
+        return context.follow(&manifests.control_planes, "KubeadmControlPlane", cluster.namespace(), reference);
+    }
+    let has_machine = groups.iter().any(|group| group.role() == PoolRole::ControlPlane);
+    if !has_machine && !manifests.incomplete && !manifests.machines.has_broken() {
+        context.report(
+            Finding::error(
+                Code::NoControlPlane,
+                cluster.name.span,
+                format!("`{}` has no `controlPlaneRef`", cluster.name),
+            )
+            .help("point it at a KubeadmControlPlane, or add a Machine labelled `cluster.x-k8s.io/control-plane`"),
+        );
+    }
+    None
 }
 
 fn endpoint(
@@ -196,158 +223,4 @@ fn report_added_names(context: &mut Context<'_>, cluster: &Cluster, written: usi
             .help("add it to the KubeadmControlPlane's `clusterConfiguration.apiServer.certSANs`"),
         );
     }
-}
-
-/// Where consumers share a pool, each has listed as spare the slots that came after its own.
-fn drop_taken_spares(pools: &mut [Pool]) {
-    let members = pools.iter().flat_map(|pool| &pool.members);
-    let mut listed: HashSet<_> = members.filter(|member| !member.is_spare).map(|member| member.name.span).collect();
-    for pool in pools {
-        pool.members.retain(|member| !member.is_spare || listed.insert(member.name.span));
-    }
-}
-
-struct PoolBuilder<'p, 'a> {
-    provider: Option<&'p (dyn Provider<'a> + 'a)>,
-    settings: &'p ClusterSettingsSpec,
-    claims: Claims,
-    control_plane_version: String,
-}
-
-impl<'a> PoolBuilder<'_, 'a> {
-    fn control_plane(&mut self, context: &mut Context<'a>, object: &Object<ControlPlaneSpec>) -> Pool {
-        let (spec, template) = (&object.spec, &object.spec.machine_template);
-        let consumer = Consumer {
-            name: &object.name,
-            namespace: object.namespace(),
-            role: PoolRole::ControlPlane,
-            replicas: replicas(context, &object.name, spec.replicas, 1),
-            template: &template.infrastructure_ref,
-            failure_domain: None,
-        };
-        let node = context.node_metadata(&template.metadata.labels, &template.metadata.annotations, &template.taints);
-        let mut pool = self.pool(context, &consumer, &spec.version, &spec.kubeadm_config_spec, node);
-        // The control-plane controller adds this to each machine's copy of the spec.
-        if pool.version.gets_local_kubelet_gate() {
-            let gates = &mut pool.bootstrap.kubeadm.cluster.value.feature_gates;
-            gates.entry("ControlPlaneKubeletLocalMode".to_owned()).or_insert(true);
-        }
-        pool
-    }
-
-    fn deployment(&mut self, context: &mut Context<'a>, object: &Object<DeploymentSpec>) -> Option<Pool> {
-        let (name, template) = (&object.name, &object.spec.template);
-        let lacks = |field| {
-            Finding::error(Code::MissingField, name.span, format!("`{name}` has no `{field}`"))
-                .help(format!("add `{field}`"))
-        };
-        let machine = context.take(template.spec.as_ref().ok_or_else(|| lacks("template.spec")))?;
-        if let (None, Some(secret)) = (&machine.bootstrap.config_ref, given(&machine.bootstrap.data_secret_name)) {
-            let message = format!("the machines of `{name}` boot from a Secret of yours, and are not rendered");
-            context.report(
-                Finding::warning(Code::IgnoredField, secret.span, message)
-                    .help("use `configRef` to have them rendered"),
-            );
-            return None;
-        }
-        let reference = context.take(machine.bootstrap.config_ref.as_ref().ok_or_else(|| lacks("bootstrap.configRef")));
-        let templates = &context.manifests.config_templates;
-        let config =
-            reference.and_then(|to| context.follow(templates, "KubeadmConfigTemplate", object.namespace(), to));
-        let consumer = Consumer {
-            name,
-            namespace: object.namespace(),
-            role: PoolRole::Worker,
-            replicas: replicas(context, name, object.spec.replicas, 0),
-            template: &machine.infrastructure_ref,
-            failure_domain: given(&machine.failure_domain),
-        };
-        let node = context.node_metadata(&template.metadata.labels, &template.metadata.annotations, &machine.taints);
-        match config {
-            Some(config) => Some(self.pool(context, &consumer, &machine.version, &config.spec.template.spec, node)),
-            None => {
-                // Its slots may have faults of their own.
-                self.provider?.members(context, &consumer, &mut self.claims);
-                None
-            }
-        }
-    }
-
-    fn pool(
-        &mut self,
-        context: &mut Context<'a>,
-        consumer: &Consumer<'_>,
-        version: &Text,
-        spec: &KubeadmConfigSpec,
-        node: NodeMetadata,
-    ) -> Pool {
-        let written = spec.format.unwrap_or(consumer.name.with(Format::default()));
-        let (members, platform) =
-            match self.provider.and_then(|provider| provider.members(context, consumer, &mut self.claims)) {
-                Some(Members::Slotted { members, platform, only_format }) => {
-                    if written.value != only_format {
-                        let message = format!(
-                            "this provider takes {} only, and `{}` has {}",
-                            only_format.name(),
-                            consumer.name,
-                            written.name()
-                        );
-                        let help = format!("set `format: {}` in its KubeadmConfigSpec", only_format.name());
-                        context.report(Finding::error(Code::FormatRefused, written.span, message).help(help));
-                    }
-                    (members, *platform)
-                }
-                Some(Members::Slotless) => {
-                    let names =
-                        (1..=consumer.replicas.value).map_while(|number| context.take(consumer.machine_name(number)));
-                    (
-                        names.map(|name| Member { name, slot: None, is_spare: false }).collect(),
-                        Platform::new(PlatformKind::Managed),
-                    )
-                }
-                None => (Vec::new(), Platform::new(PlatformKind::Managed)),
-            };
-        let format = context.output_format(written);
-        let scope = Scope {
-            namespace: consumer.namespace,
-            role: consumer.role,
-            dialect: Dialect::ClusterApi {
-                written_for: written.value,
-                output: format,
-                known: known_placeholders(&members),
-            },
-            on_failure: on_failure(
-                self.settings,
-                if written.value == Format::Ignition { OnFailure::ErrExit } else { OnFailure::Continue },
-            ),
-            control_plane_version: &self.control_plane_version,
-        };
-        Pool {
-            name: consumer.name.value.clone(),
-            role: consumer.role,
-            version: context.version(version),
-            format,
-            bootstrap: context.bootstrap(spec, &scope),
-            node,
-            kubelet: Spanned::default(),
-            resolver: None,
-            platform,
-            members,
-            span: consumer.name.span,
-        }
-    }
-}
-
-fn replicas(context: &mut Context<'_>, name: &Text, written: Option<Number>, least: i64) -> Spanned<usize> {
-    let written = written.unwrap_or(name.with(1));
-    written.with(context.take(number_in(&written, "replicas", least..=MAX_REPLICAS)).unwrap_or(0))
-}
-
-fn known_placeholders(members: &[Member]) -> Known {
-    let known = members.iter().map(|member| match &member.slot {
-        Some(slot) if slot.nics.first().is_some_and(|nic| nic.address_of(Family::V4).is_some()) => Known::NamesAndIpv4,
-        Some(_) => Known::Names,
-        None => Known::Nothing,
-    });
-    known.min().unwrap_or(Known::NamesAndIpv4)
 }

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use super::Context;
 use super::bootstrap::Scope;
+use super::{Context, go_template};
 use crate::diagnostic::{Code, Finding, Span};
 use crate::manifest::decode_base64;
 use crate::manifest::kubeadm::{ContentFormat, Encoding, File};
@@ -60,7 +60,7 @@ impl Context<'_> {
     fn content(&mut self, file: &File, mut written: Vec<u8>, scope: &Scope<'_>) -> Option<FileContent> {
         let span = file.path.span;
         if file.content_format == Some(ContentFormat::Template) {
-            written = self.take(expand_go_template(&written, scope.control_plane_version, span))?;
+            written = self.take(go_template::expand(&written, scope.control_plane_version, span))?;
         }
         if let Some(encoding) = file.encoding {
             return self.take(decode(written, encoding.value, encoding.span)).map(FileContent::Bytes);
@@ -104,20 +104,4 @@ fn decode(mut content: Vec<u8>, encoding: Encoding, span: Span) -> Result<Vec<u8
         return Err(Finding::error(Code::InputTooLarge, span, message).help("put it in the image instead"));
     }
     Ok(plain)
-}
-
-/// Cluster API gives these templates a single variable.
-fn expand_go_template(template: &[u8], version: &str, span: Span) -> Result<Vec<u8>, Finding> {
-    let unsupported = || {
-        Finding::error(Code::Unsupported, span, "this file's Go template uses more than `{{ .controlPlane.version }}`")
-            .help("write the result out, and remove `contentFormat`")
-    };
-    let mut parts = str::from_utf8(template).map_err(|_| unsupported())?.split("{{");
-    let mut expanded = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let is_version = |(action, _): &(&str, &str)| action.trim() == ".controlPlane.version";
-        let (_, rest) = part.split_once("}}").filter(is_version).ok_or_else(unsupported)?;
-        expanded.extend([version, rest]);
-    }
-    Ok(expanded.into_bytes())
 }

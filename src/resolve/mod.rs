@@ -11,11 +11,15 @@ mod disks;
 mod encryption;
 mod endpoint;
 mod files;
+mod go_template;
 mod hcs;
 mod kubeadm;
+mod machine_groups;
 mod metadata;
 mod network;
 mod node_cluster;
+mod orphans;
+mod pool_builder;
 mod provider;
 mod settings;
 mod users;
@@ -23,11 +27,14 @@ mod vsphere;
 
 use std::collections::HashMap;
 
+use self::machine_groups::Group;
 use crate::diagnostic::{Code, Finding, Findings, Severity, Span, one_of};
 use crate::manifest::common::Reference;
-use crate::manifest::{Lookup, Manifests, Object, Store};
+use crate::manifest::{Lookup, Manifests, Object, Store, share_namespace};
 use crate::model::{Cluster, Format};
 use crate::yaml::Text;
+
+const MAX_MACHINES: usize = 100_000;
 
 /// What the caller says that the manifests do not.
 #[derive(Clone, Debug, Default)]
@@ -40,25 +47,44 @@ pub(crate) struct Request {
 }
 
 pub(crate) fn resolve(manifests: &Manifests, request: &Request, findings: &mut Findings) -> Vec<Cluster> {
-    let mut context = Context { manifests, request, findings };
+    let mut context = Context { manifests, request, findings, machines: 0, has_stray_pool: false };
     let wanted = |name: &Text| request.cluster.as_ref().is_none_or(|cluster| *cluster == name.value);
     let own = manifests.node_clusters.iter().filter(|cluster| wanted(&cluster.name));
     let managed = manifests.clusters.iter().filter(|cluster| wanted(&cluster.name));
     context.report_cluster_names(own.clone().map(|own| &own.name).chain(managed.clone().map(|managed| &managed.name)));
-    if request.cluster.is_none() {
-        context.report_orphans();
-    }
+    context.report_orphans();
 
-    let mut clusters: Vec<_> = own.filter_map(|cluster| node_cluster::resolve(&mut context, cluster)).collect();
-    clusters.extend(managed.filter_map(|cluster| cluster_api::resolve(&mut context, cluster)));
+    let pools = by_cluster(manifests.node_pools.iter(), |pool| &pool.spec.cluster);
+    let groups = by_cluster(Group::all(manifests), |group| group.cluster);
+    let mut clusters = Vec::new();
+    for cluster in own {
+        let named = pools.get(cluster.name.as_str()).into_iter().flatten().copied();
+        let pools = named.filter(|pool| share_namespace(pool.namespace(), cluster.namespace())).collect();
+        clusters.extend(node_cluster::resolve(&mut context, cluster, pools));
+    }
+    for cluster in managed {
+        let named = groups.get(cluster.name.as_str()).into_iter().flatten().copied();
+        let groups: Vec<_> = named.filter(|group| share_namespace(group.namespace, cluster.namespace())).collect();
+        clusters.extend(cluster_api::resolve(&mut context, cluster, &groups));
+    }
     clusters.sort_by(|a, b| a.name.cmp(&b.name));
     clusters
+}
+
+fn by_cluster<'a, T>(items: impl Iterator<Item = T>, cluster: impl Fn(&T) -> &'a Text) -> HashMap<&'a str, Vec<T>> {
+    let mut index = HashMap::<_, Vec<_>>::new();
+    items.for_each(|item| index.entry(cluster(&item).as_str()).or_default().push(item));
+    index
 }
 
 struct Context<'a> {
     manifests: &'a Manifests,
     request: &'a Request,
     findings: &'a mut Findings,
+    /// How many have been asked for so far.
+    machines: usize,
+    /// Whether a NodePool names no cluster, and so may be the one that some cluster lacks.
+    has_stray_pool: bool,
 }
 
 impl<'a> Context<'a> {
@@ -68,6 +94,19 @@ impl<'a> Context<'a> {
 
     fn take<T>(&mut self, result: Result<T, Finding>) -> Option<T> {
         self.findings.take(result)
+    }
+
+    /// Whether so many more machines are within the limit. Only the first refusal is reported.
+    fn admit_machines(&mut self, count: usize, span: Span) -> bool {
+        let before = self.machines;
+        self.machines = before.saturating_add(count);
+        if before <= MAX_MACHINES && self.machines > MAX_MACHINES {
+            let message = format!("with these, the input has more than {MAX_MACHINES} machines");
+            self.report(
+                Finding::error(Code::InputTooLarge, span, message).help("check the number, or use `--cluster`"),
+            );
+        }
+        self.machines <= MAX_MACHINES
     }
 
     /// Parses a value if it is there.
@@ -157,6 +196,10 @@ impl<'a> Context<'a> {
             return;
         }
         let known: Vec<_> = node_clusters.names().chain(clusters.names()).collect();
+        let class = self.manifests.cluster_classes.iter().min_by_key(|name| &name.value).filter(|_| known.is_empty());
+        if let Some(class) = class {
+            return self.report(cluster_api::cluster_class_refusal(class.span));
+        }
         self.report(match &self.request.cluster {
             Some(wanted) if !known.is_empty() => {
                 Finding::error(Code::NoCluster, Span::NONE, format!("there is no cluster named `{wanted}`"))
@@ -165,20 +208,6 @@ impl<'a> Context<'a> {
             _ => Finding::error(Code::NoCluster, Span::NONE, "the input has no cluster")
                 .help("pass the file that holds the NodeCluster, or Cluster API's Cluster"),
         });
-    }
-
-    /// Objects that no cluster would pick up, whose machines or settings would go missing in silence.
-    fn report_orphans(&mut self) {
-        let manifests = self.manifests;
-        for pool in manifests.node_pools.iter() {
-            self.find(&manifests.node_clusters, "NodeCluster", pool.namespace(), &pool.spec.cluster);
-        }
-        for deployment in manifests.deployments.iter() {
-            self.find(&manifests.clusters, "Cluster", deployment.namespace(), &deployment.spec.cluster_name);
-        }
-        for settings in manifests.settings.iter() {
-            self.find(&manifests.clusters, "Cluster", settings.namespace(), &settings.name);
-        }
     }
 }
 

@@ -8,7 +8,7 @@ use super::settings::{Parts, component_fields, on_failure};
 use crate::diagnostic::{Code, Finding, Span};
 use crate::manifest::kubeadm::KubeadmConfigSpec;
 use crate::manifest::node::{self, ClusterSettingsSpec, NodeClusterSpec, NodePoolSpec};
-use crate::manifest::{Layer, Object, share_namespace};
+use crate::manifest::{Layer, Object};
 use crate::model::{
     AbsolutePath, Cluster, Dhcp, Dialect, Disk, DiskLocation, Family, Format, Hostname, MacAddress, Member, Nic,
     OnFailure, Platform, PlatformKind, PodLogs, Pool, PoolRole, Slot, given, number_in, parse_host_address,
@@ -16,19 +16,19 @@ use crate::model::{
 };
 use crate::yaml::Text;
 
-pub(super) fn resolve(context: &mut Context<'_>, cluster: &Object<NodeClusterSpec>) -> Option<Cluster> {
+pub(super) fn resolve(
+    context: &mut Context<'_>,
+    cluster: &Object<NodeClusterSpec>,
+    mut written: Vec<&Object<NodePoolSpec>>,
+) -> Option<Cluster> {
     let (spec, settings, manifests) = (&cluster.spec, cluster.spec.settings(), context.manifests);
-    let mut written: Vec<_> = (manifests.node_pools.iter())
-        .filter(|pool| {
-            pool.spec.cluster.value == cluster.name.value && share_namespace(pool.namespace(), cluster.namespace())
-        })
-        .collect();
+    if !written.iter().all(|pool| context.admit_machines(pool.spec.machines.len(), pool.name.span)) {
+        return None;
+    }
     written.sort_by_key(|pool| (pool.spec.role, pool.spec.machines.is_empty()));
     let has_control_plane =
         written.first().is_some_and(|pool| pool.spec.role == PoolRole::ControlPlane && !pool.spec.machines.is_empty());
-    let has_orphans =
-        manifests.node_pools.iter().any(|pool| manifests.node_clusters.get(None, &pool.spec.cluster).is_none());
-    if !has_control_plane && !has_orphans && !manifests.incomplete && !manifests.node_pools.has_broken() {
+    if !has_control_plane && !context.has_stray_pool && !manifests.incomplete && !manifests.node_pools.has_broken() {
         context.report(
             Finding::error(
                 Code::NoControlPlane,
@@ -98,12 +98,13 @@ fn node_pool(
     }
     kubeadm.overlay(&spec.kubeadm);
 
+    let version = context.version(&cluster.spec.version).to_string();
     let scope = Scope {
         namespace: cluster.namespace(),
         role: spec.role,
         dialect: Dialect::Literal,
         on_failure: on_failure(settings, OnFailure::Stop),
-        control_plane_version: &context.version(&cluster.spec.version).to_string(),
+        control_plane_version: Some(&version),
     };
     let mut kubelet = component_fields(&settings.kubelet);
     kubelet.value.overlay(&component_fields(&spec.kubelet));

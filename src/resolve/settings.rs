@@ -51,6 +51,7 @@ impl Context<'_> {
             }
         }
         let first = parts.pools.first_mut().filter(|pool| pool.role == PoolRole::ControlPlane)?;
+        self.report_overruled(first, parts.name);
         let configuration = &mut first.bootstrap.kubeadm.cluster.value;
         let by_name = matches!(parts.endpoint.host, EndpointHost::Name(_));
         let vip = parts.vip.as_ref().filter(|_| by_name).map(|vip| vip.address.with(vip.address.to_string()));
@@ -78,6 +79,21 @@ impl Context<'_> {
         };
         self.encryption(&mut cluster, settings.encryption.as_ref(), parts.encryption);
         Some(cluster)
+    }
+
+    /// Cluster API 1.10 lets these two win, and later releases discard them.
+    fn report_overruled(&mut self, pool: &Pool, name: &str) {
+        let (written, version) = (&pool.bootstrap.kubeadm.cluster, pool.version.to_string());
+        for (field, written, used) in
+            [("clusterName", &written.cluster_name, name), ("kubernetesVersion", &written.kubernetes_version, &version)]
+        {
+            if let Some(written) =
+                given(written).filter(|written| written.value != used && format!("v{written}") != used)
+            {
+                let message = format!("`{field}` is `{written}` here, but the cluster's own `{used}` is used");
+                self.report(Finding::warning(Code::IgnoredField, written.span, message).help("remove it"));
+            }
+        }
     }
 
     fn dns(&mut self, dns: &Spanned<node::Dns>) -> Resolver {

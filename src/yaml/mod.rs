@@ -1,6 +1,7 @@
 //! YAML in and out: text to a tree with spans, that tree to serde types, and values to text.
 
 mod decode;
+mod edit;
 mod parse;
 mod scalar;
 mod spanned;

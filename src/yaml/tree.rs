@@ -45,7 +45,7 @@ impl<'a> Node<'a> {
         if let Kind::List(items) = &self.kind { Some(items) } else { None }
     }
 
-    pub(super) fn entries(&self) -> Option<&[(Node<'a>, Node<'a>)]> {
+    pub fn entries(&self) -> Option<&[(Node<'a>, Node<'a>)]> {
         if let Kind::Map(entries) = &self.kind { Some(entries) } else { None }
     }
 
