@@ -5,6 +5,8 @@ use capiler::Code::*;
 use crate::manifests::*;
 use crate::support::*;
 
+const DRAIN_RULE: &str = "---\n{apiVersion: cluster.x-k8s.io/v1beta1, kind: MachineDrainRule, metadata: {name: a}}\n";
+
 fn nested_aliases(levels: usize) -> String {
     let level = |level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9));
     let aliases: String = (1..=levels).map(level).collect();
@@ -30,8 +32,8 @@ fn input() {
         quick(InvalidObject, "kind: NodePool", "", "kind: 'NodePool'"),
         quick(UnknownKind, "kind: NodePool", "kind: Nodepool", "kind: NodePool"),
         quick(UnknownKind, "capiler.dev/v1\nkind: NodePool", "capiler.de/v1\nkind: NodePool", "capiler.dev/v1\nkind: NodePool"),
-        Case::edit(UnknownKind, HCS, "kind: MachineDeployment", "kind: MachineDeploymnet", "kind: MachineSet"),
-        Case::edit(UnknownKind, HCS, "kind: MachineDeployment", "kind: Deployments", "kind: MachineSet"),
+        Case::of(UnknownKind, &edit(HCS, "kind: MachineDeployment", "kind: MachineDeploymnet"), &format!("{HCS}{DRAIN_RULE}")),
+        Case::of(UnknownKind, &edit(HCS, "kind: MachineDeployment", "kind: Deployments"), &format!("{HCS}{DRAIN_RULE}")),
         quick(DuplicateObject, "name: quickstart-workers", "name: quickstart-cp", "name: quickstart"),
         quick(WrongType, "vrid: 51", "vrid: '51'", "vrid: 0x33"),
         quick(WrongType, "[192.0.2.2]", "192.0.2.2", "['192.0.2.2']"),
