@@ -57,3 +57,4 @@ pub use emit::Medium;
 pub use manifest::Schema;
 pub use model::{Format, Role};
 pub use render::{Item, ItemKind, Machine, Model, NewSecrets, NewToken, Options, Rendered, compile};
+pub use yaml::Variables;

@@ -22,21 +22,19 @@ impl Excerpt {
         let named = sources.find_words(span, words);
         let span = named.unwrap_or(span);
         let file = sources.file_at(span)?;
-        let place = file.range(span);
+        let (written, place) = (file.written(), file.written_range(span));
         let (line, whole) = file.line_at(place.start);
         let start = place.start.min(whole.end);
-        let shown = file.text.floor_char_boundary(start.saturating_sub(MARGIN)).max(whole.start)
-            ..file.text.floor_char_boundary(start + MARGIN).min(whole.end);
+        let shown = written.floor_char_boundary(start.saturating_sub(MARGIN)).max(whole.start)
+            ..written.floor_char_boundary(start + MARGIN).min(whole.end);
 
-        let visible = file.span(shown.clone());
-        let overlaps = |secret: &&Span| secret.start < visible.end && visible.start < secret.end;
-        let mut hidden: Vec<_> = sources.secret_spans().iter().filter(overlaps).map(|&s| file.range(s)).collect();
-        let likely = likely_secret(&file.text[shown.clone()]);
+        let mut hidden = sources.secrets_in(file, &shown);
+        let likely = likely_secret(&written[shown.clone()]);
         hidden.extend(likely.map(|from| shown.start + from..shown.end));
 
         // One star for each byte keeps the offsets valid.
         let mut text = String::with_capacity(shown.len());
-        for (index, character) in file.text[shown.clone()].char_indices() {
+        for (index, character) in written[shown.clone()].char_indices() {
             let offset = shown.start + index;
             let is_named = named.is_some() && place.contains(&offset);
             let is_hidden = !is_named && hidden.iter().any(|range| range.contains(&offset));
@@ -49,7 +47,7 @@ impl Excerpt {
         Some(Self {
             file: file.name.clone(),
             line,
-            column: file.text[whole.start..start].chars().count() + 1,
+            column: written[whole.start..start].chars().count() + 1,
             text,
             highlight: (start - shown.start, place.end.clamp(start, shown.end) - shown.start),
         })

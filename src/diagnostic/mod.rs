@@ -8,6 +8,7 @@
 mod allow;
 mod code;
 mod excerpt;
+mod expansion;
 mod finding;
 mod formats;
 mod report;
@@ -15,7 +16,8 @@ mod source;
 
 pub(crate) use allow::{Allowance, Subject};
 pub use code::Code;
+pub(crate) use expansion::Replacement;
 pub(crate) use finding::{Finding, Findings, closest, one_of};
 pub use report::{Color, Diagnostic, Report, Severity};
 pub use source::Sources;
-pub(crate) use source::{SourceFile, Span};
+pub(crate) use source::{MAX_INPUT_BYTES, SourceFile, Span};

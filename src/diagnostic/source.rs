@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::allow::Allowances;
+use super::expansion::{Replacement, written_range};
 use super::{Code, Finding};
 
 /// Spans are 32 bits wide, and a 5,000-node cluster is under 10 MiB.
-const MAX_INPUT_BYTES: usize = 256 << 20;
+pub(crate) const MAX_INPUT_BYTES: usize = 256 << 20;
 
 /// A range of input text. The default points nowhere.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,9 +33,15 @@ pub struct Sources {
 
 pub(crate) struct SourceFile {
     pub name: String,
+    /// What is parsed, and what spans are ranges of.
     pub text: String,
     start: u32,
+    /// The text before its variables were filled in, if they were.
+    template: Option<String>,
+    replacements: Vec<Replacement>,
     line_starts: OnceLock<Vec<usize>>,
+    /// Whether its text is kept only to be shown in diagnostics.
+    pub is_skipped: bool,
 }
 
 impl Sources {
@@ -50,36 +57,71 @@ impl Sources {
         let start = self.files.last().map_or(1, |last| last.start + last.text.len() as u32 + 1);
         let here = Span { start, end: start };
         let text = if start as usize + content.len() > MAX_INPUT_BYTES {
-            let message = format!("the input is larger than {} MiB", MAX_INPUT_BYTES >> 20);
-            self.rejected.push(Finding::error(Code::InputTooLarge, here, message).help("pass fewer clusters at once"));
-            String::new()
+            Err(too_large(here))
         } else {
-            decode(content).unwrap_or_else(|line| {
+            decode(content).map_err(|line| {
                 let message = format!("line {line} of this file is not UTF-8 text");
-                self.rejected.push(Finding::error(Code::UnreadableText, here, message).help("save the file as UTF-8"));
-                String::new()
+                Finding::error(Code::UnreadableText, here, message).help("save the file as UTF-8")
             })
         };
-        self.files.push(SourceFile { name, text, start, line_starts: OnceLock::new() });
+        let text = text.map_err(|finding| self.rejected.push(finding)).unwrap_or_default();
+        let (template, replacements, line_starts, is_skipped) = Default::default();
+        self.files.push(SourceFile { name, text, start, template, replacements, line_starts, is_skipped });
         self
+    }
+
+    /// Rewrites the file that was added last. If that fails, the file is not read.
+    pub(crate) fn expand_last(
+        &mut self,
+        expand: impl FnOnce(&SourceFile) -> Result<(String, Vec<Replacement>), Finding>,
+    ) {
+        let Some(file) = self.files.last_mut() else { return };
+        let fits = |expanded: (String, _)| {
+            let is_small = file.start as usize + expanded.0.len() <= MAX_INPUT_BYTES;
+            is_small.then_some(expanded).ok_or_else(|| too_large(file.span(0..0)))
+        };
+        match expand(file).and_then(fits) {
+            Ok((text, replacements)) => {
+                (file.template, file.replacements) = (Some(std::mem::replace(&mut file.text, text)), replacements);
+            }
+            Err(finding) => {
+                file.is_skipped = true;
+                self.rejected.push(finding);
+            }
+        }
     }
 
     pub(crate) fn files(&self) -> &[SourceFile] {
         &self.files
     }
 
-    /// Why some files were left empty.
+    /// Why some files are not read.
     pub(crate) fn rejected(&self) -> &[Finding] {
         &self.rejected
     }
 
     /// Keeps these spans out of every excerpt.
-    pub(crate) fn hide(&mut self, spans: Vec<Span>) {
+    pub(crate) fn hide(&mut self, mut spans: Vec<Span>) {
+        spans.sort_unstable();
+        spans.dedup_by(|next, kept| {
+            let overlaps = next.start <= kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
         self.secret_spans = spans;
     }
 
-    pub(super) fn secret_spans(&self) -> &[Span] {
-        &self.secret_spans
+    /// The secret parts of `file` as it was written that reach into `shown`.
+    pub(super) fn secrets_in(&self, file: &SourceFile, shown: &Range<usize>) -> Vec<Range<usize>> {
+        let whole = file.span(0..file.text.len());
+        let is_before = |span: &Span| {
+            span.start < whole.start || (span.start <= whole.end && file.written_range(*span).end <= shown.start)
+        };
+        let later = self.secret_spans[self.secret_spans.partition_point(is_before)..].iter();
+        let own = later.take_while(|span| span.start <= whole.end).map(|&span| file.written_range(span));
+        own.take_while(|range| range.start < shown.end).collect()
     }
 
     pub(crate) fn file_at(&self, span: Span) -> Option<&SourceFile> {
@@ -106,7 +148,7 @@ impl Sources {
     /// The file name and line where `span` starts.
     pub(crate) fn position(&self, span: Span) -> Option<(&str, usize)> {
         let file = self.file_at(span)?;
-        Some((&file.name, file.line_at(file.range(span).start).0))
+        Some((&file.name, file.line_at(file.written_range(span).start).0))
     }
 }
 
@@ -128,15 +170,29 @@ impl SourceFile {
         local(span.start)..local(span.end)
     }
 
-    /// The number, from 1, and the bytes of the line that holds `offset`.
+    /// The text that the user sees, and so the one that diagnostics show.
+    pub(super) fn written(&self) -> &str {
+        self.template.as_ref().unwrap_or(&self.text)
+    }
+
+    pub(super) fn written_range(&self, span: Span) -> Range<usize> {
+        written_range(&self.replacements, self.range(span))
+    }
+
+    /// The number, from 1, and the bytes of the written line that holds `offset`.
     pub(super) fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
         let starts = self.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(self.text.match_indices('\n').map(|(index, _)| index + 1)).collect()
+            std::iter::once(0).chain(self.written().match_indices('\n').map(|(index, _)| index + 1)).collect()
         });
         let number = starts.partition_point(|&start| start <= offset);
-        let (start, end) = (starts[number - 1], starts.get(number).copied().unwrap_or(self.text.len()));
-        (number, start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len())
+        let (start, end) = (starts[number - 1], starts.get(number).copied().unwrap_or(self.written().len()));
+        (number, start..start + self.written()[start..end].trim_end_matches(['\n', '\r']).len())
     }
+}
+
+fn too_large(span: Span) -> Finding {
+    Finding::error(Code::InputTooLarge, span, format!("the input is larger than {} MiB", MAX_INPUT_BYTES >> 20))
+        .help("pass fewer clusters at once")
 }
 
 /// Text without its byte-order mark, or the line at which it stops being text.

@@ -1,12 +1,16 @@
 //! YAML in and out: text to a tree with spans, that tree to serde types, and values to text.
+//! Before any of that, a template may have its variables filled in.
 
 mod decode;
 mod edit;
+mod glob;
 mod parse;
 mod scalar;
 mod spanned;
+mod substitute;
 mod tree;
 mod value;
+mod variables;
 mod write;
 
 pub(crate) use decode::{Decoded, MAP_OR_LIST, decode};
@@ -14,4 +18,5 @@ pub(crate) use parse::Parser;
 pub(crate) use spanned::{Spanned, Text};
 pub(crate) use tree::Node;
 pub(crate) use value::{Map, Value};
+pub use variables::Variables;
 pub(crate) use write::{fits_block, has_jinja_marker, write_document, write_documents};

@@ -44,6 +44,10 @@ impl Parser {
     pub fn parse<'a>(&mut self, file: &'a SourceFile, findings: &mut Findings) -> Vec<Node<'a>> {
         let mut documents = Vec::new();
         for range in document_ranges(&file.text) {
+            if file.is_skipped {
+                self.hide_broken_document(file, range);
+                continue;
+            }
             let mut builder = Builder { parser: self, open: Vec::new(), anchors: HashMap::new(), roots: Vec::new() };
             match builder.read(file, range.clone(), findings) {
                 Ok(()) => documents.extend(builder.roots.into_iter().filter(|root| !root.is_null())),
@@ -60,7 +64,12 @@ impl Parser {
     /// Without a tree nothing says which values are secret, so all are if any might be.
     fn hide_broken_document(&mut self, file: &SourceFile, range: Range<usize>) {
         let text = &file.text[range.clone()];
-        let mentions = |key: &str| text.match_indices(key).any(|(index, _)| !text[..index].ends_with("meta"));
+        let mentions = |key: &str| {
+            let is_whole = |index: usize| {
+                !text[..index].ends_with("meta") && !text[index + key.len()..].starts_with(char::is_alphanumeric)
+            };
+            text.match_indices(key).any(|(index, _)| is_whole(index))
+        };
         if !SECRET_KEYS.iter().copied().chain(["Secret", "PRIVATE KEY"]).any(mentions) {
             return;
         }

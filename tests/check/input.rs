@@ -1,6 +1,7 @@
 //! Text and objects that cannot be read.
 
 use capiler::Code::*;
+use capiler::{Options, Report, Sources, Variables, compile};
 
 use crate::manifests::*;
 use crate::support::*;
@@ -17,6 +18,18 @@ fn nested_lists(depth: usize) -> String {
     format!("apiVersion: v1\nkind: ConfigMap\na: {}{}\n---\n{QUICKSTART}", "[".repeat(depth), "]".repeat(depth))
 }
 
+/// The quick start as a template, with this for its VRID.
+fn template(vrid: &str) -> Report {
+    let variables = Variables::parse("vars", "BIG=351\nLINES='\n\n'").unwrap();
+    let mut sources = Sources::new();
+    sources.add_template(
+        "cluster.yaml",
+        format!("${{LINES}}{}", edit(QUICKSTART, "51}", &format!("{vrid}\n      }}"))),
+        &variables,
+    );
+    compile(sources, &Options::new()).map_or_else(|report| report, |model| model.report().clone())
+}
+
 #[test]
 #[rustfmt::skip]
 fn input() {
@@ -25,6 +38,9 @@ fn input() {
         quick(UnreadableText, "# replace", "# \0", "# é"),
         Case::of(InputTooLarge, &nested_aliases(11), &nested_aliases(2)),
         Case::of(InputTooLarge, &nested_lists(200), &nested_lists(20)),
+        Case::new(UndefinedVariable, template("${VRID} # ${A}"), template("${VRID:=51}")),
+        Case::new(InvalidVariable, template("${VRID-51}"), template("${VRID:-51}")),
+        Case::new(InvalidValue, template("${BIG}"), template("${BIG:1}")),
         quick(YamlSyntax, "  role: worker", "\trole: worker", "  role: worker\t"),
         quick(YamlSyntax, "[example.org]", "[example.org", "[example.org,]"),
         quick(DuplicateKey, "  role: worker", "  role: worker\n  role: worker", "  role: worker\n  # role: worker"),

@@ -55,6 +55,9 @@ pub struct Manifests {
     /// Files, directories of *.yaml, *.yml and *.json, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Fill in clusterctl's ${NAME} variables, from this file of NAME='value' lines or YAML and then from the environment
+    #[arg(long, value_name = "FILE")]
+    pub vars: Option<PathBuf>,
     /// Only this cluster
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,

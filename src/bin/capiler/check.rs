@@ -18,7 +18,7 @@ pub struct Check {
 
 pub fn run(arguments: &Check, console: &mut Console) -> Outcome {
     console.report_is_result();
-    let sources = input::manifests(&arguments.manifests.paths, None)?;
+    let sources = input::manifests(&arguments.manifests.paths, arguments.manifests.vars.as_deref(), None)?;
     let model = compile(sources, &arguments.manifests.options(None))?;
     console.report(model.report().clone());
     if arguments.strict && model.report().has_warnings() { Err(Failure::Warnings) } else { Ok(()) }

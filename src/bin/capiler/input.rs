@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use capiler::{Machine, Model, Sources};
+use capiler::{Machine, Model, Sources, Variables};
 
 use crate::failure::{Doing, Failure, Outcome};
 use crate::output;
@@ -33,19 +33,33 @@ pub fn display_name(path: &Path) -> String {
     if is_standard_input(path) { "<stdin>".to_owned() } else { path.display().to_string() }
 }
 
-/// The manifests. The secrets file is left out even if it lies among them, since it is read under a lock.
-pub fn manifests(paths: &[PathBuf], secrets: Option<&Path>) -> Outcome<Sources> {
-    if paths.iter().map(PathBuf::as_path).chain(secrets).filter(|path| is_standard_input(path)).count() > 1 {
+/// The manifests. The variables and the secrets are left out even if they lie among them.
+pub fn manifests(paths: &[PathBuf], vars: Option<&Path>, secrets: Option<&Path>) -> Outcome<Sources> {
+    if paths.iter().map(PathBuf::as_path).chain(vars).chain(secrets).filter(|path| is_standard_input(path)).count() > 1
+    {
         return Err(Failure::Usage("standard input can be read only once; give `-` once".to_owned()));
     }
-    let mut walk =
-        Walk { sources: Sources::new(), seen: secrets.and_then(|path| path.canonicalize().ok()).into_iter().collect() };
+    let seen = vars.iter().chain(&secrets).filter_map(|path| path.canonicalize().ok()).collect();
+    let mut walk = Walk { sources: Sources::new(), variables: vars.map(variables).transpose()?, seen };
     paths.iter().try_for_each(|path| walk.add(path))?;
     Ok(walk.sources)
 }
 
+/// The file wins, so that a stray variable in someone's shell cannot change what a repository renders.
+fn variables(path: &Path) -> Outcome<Variables> {
+    let mut variables = Variables::parse(display_name(path), read(path).doing("read", path)?)?;
+    for (name, value) in std::env::vars_os() {
+        if let (Some(name), Some(value)) = (name.to_str().filter(|name| variables.get(name).is_none()), value.to_str())
+        {
+            variables.set(name, value);
+        }
+    }
+    Ok(variables)
+}
+
 struct Walk {
     sources: Sources,
+    variables: Option<Variables>,
     /// So that a file given twice is read once, and a loop of links ends.
     seen: HashSet<PathBuf>,
 }
@@ -57,7 +71,11 @@ impl Walk {
             return Ok(());
         }
         if is_input || !path.is_dir() {
-            self.sources.add(display_name(path), read(path).doing("read", path)?);
+            let (name, content) = (display_name(path), read(path).doing("read", path)?);
+            match &self.variables {
+                Some(variables) => self.sources.add_template(name, content, variables),
+                None => self.sources.add(name, content),
+            };
             return Ok(());
         }
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());

@@ -13,7 +13,11 @@ use crate::output::{self, Scope};
 use crate::secrets_file::{self, Locked, random_seed};
 
 pub fn run(arguments: &Render, console: &mut Console) -> Outcome {
-    let mut sources = input::manifests(&arguments.manifests.paths, arguments.secrets.as_deref())?;
+    let mut sources = input::manifests(
+        &arguments.manifests.paths,
+        arguments.manifests.vars.as_deref(),
+        arguments.secrets.as_deref(),
+    )?;
     let locked = match &arguments.secrets {
         Some(path) if arguments.create_secrets => Some(Locked::read_into(&mut sources, path)?),
         Some(path) => secrets_file::read_into(&mut sources, path).map(|()| None)?,

@@ -13,7 +13,7 @@ use crate::secrets_file::{self, Locked, random_seed};
 pub fn run(command: &Secrets, console: &mut Console) -> Outcome {
     let (Secrets::Create(stored) | Secrets::Token { stored, .. } | Secrets::Kubeconfig(stored)) = command;
     let (options, path) = (stored.manifests.options(None), &stored.secrets);
-    let mut sources = input::manifests(&stored.manifests.paths, Some(path))?;
+    let mut sources = input::manifests(&stored.manifests.paths, stored.manifests.vars.as_deref(), Some(path))?;
     match command {
         Secrets::Create(_) => {
             let file = Locked::read_into(&mut sources, path)?;

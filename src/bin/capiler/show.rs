@@ -12,7 +12,7 @@ use crate::input;
 const NAME_WIDTH: usize = 72;
 
 pub fn run(arguments: &Show, console: &mut Console) -> Outcome {
-    let sources = input::manifests(&arguments.manifests.paths, None)?;
+    let sources = input::manifests(&arguments.manifests.paths, arguments.manifests.vars.as_deref(), None)?;
     let model = compile(sources, &arguments.manifests.options(arguments.format))?;
     console.report(model.report().clone());
     let machine = input::machine(&model, &arguments.machine)?;

@@ -17,6 +17,18 @@ macro_rules! input {
                 example: "replicas: 3000000",
                 fix: "Correct the number, flatten the nesting, or pass fewer clusters at once.",
             }
+            UndefinedVariable = "undefined-variable" {
+                summary: "A template needs a variable that is not set.",
+                reason: "With `--vars`, every `${NAME}` without a default must have a value, as with clusterctl.",
+                example: "name: ${CLUSTER_NAME}",
+                fix: "Set it in the variables file or the environment, or write `$${NAME}` to leave it to the node.",
+            }
+            InvalidVariable = "invalid-variable" {
+                summary: "A `${…}` or a line of the variables file is malformed.",
+                reason: "clusterctl knows fewer forms than a shell does, and capiler runs no shell on a variables file.",
+                example: "replicas: ${WORKERS-2}",
+                fix: "Write `${NAME}` or `${NAME:=default}`, and `NAME='value'` in the variables file.",
+            }
             YamlSyntax = "yaml-syntax" {
                 summary: "A file is not valid YAML or JSON.",
                 reason: "The document is skipped, so nothing in it is checked. The file's other documents are still \
