@@ -25,6 +25,8 @@
 //! # }
 //! ```
 
+#![allow(dead_code, unused_imports)] // Until the rules that read the release tables are in.
+
 // In the order of the data's flow. A module imports only from those above it.
 mod diagnostic;
 

@@ -98,8 +98,8 @@ impl Findings {
 
     /// Records an error after which the reader made a value up. Complaints about that value are dropped.
     pub fn push_final(&mut self, finding: Finding) {
-        self.stood_in.insert(finding.span);
-        if self.seen.insert((finding.code, finding.span, finding.message.clone())) {
+        let is_first = self.stood_in.insert(finding.span) || finding.code == Code::MissingField;
+        if is_first && self.seen.insert((finding.code, finding.span, finding.message.clone())) {
             self.list.push(finding);
         }
     }

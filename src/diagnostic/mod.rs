@@ -3,8 +3,6 @@
 //! The phases collect [`Finding`]s, which hold spans. At the library's edge these become
 //! [`Diagnostic`]s, which hold file names, lines and masked excerpts and outlive the input.
 
-#![allow(dead_code, unused_imports)]
-
 mod allow;
 mod code;
 mod excerpt;

@@ -49,7 +49,7 @@ impl<'m> Writer<'m, '_> {
             .with("encryptionAlgorithm", algorithm.map(|algorithm| algorithm.name()))
             .with("certificateValidityPeriod", self.validity(written.certificate_validity_period_days))
             .with("caCertificateValidityPeriod", self.validity(written.ca_certificate_validity_period_days))
-            .with("featureGates", written.feature_gates.iter().map(|(name, &on)| (name, on)).collect::<Map<'_>>())
+            .with("featureGates", written.feature_gates.iter().map(|(name, on)| (name, on.value)).collect::<Map<'_>>())
             .with("apiServer", api_server)
             .with("controllerManager", self.component(&manager.extra_args, &manager.extra_envs, &manager.extra_volumes))
             .with("scheduler", self.component(&scheduler.extra_args, &scheduler.extra_envs, &scheduler.extra_volumes))

@@ -2,6 +2,8 @@
 
 use super::common::{ApiEndpoint, Inert, Metadata, Number, Reference, Taint, Template};
 use super::kubeadm::KubeadmConfigSpec;
+use super::rollout::{Naming, RolloutBefore, Strategy};
+use super::vsphere::Selector;
 use crate::yaml::{Spanned, Text};
 
 shapes! {
@@ -40,8 +42,11 @@ shapes! {
         version: Text,
         machine_template: ControlPlaneMachine,
         kubeadm_config_spec: KubeadmConfigSpec = default,
+        rollout_strategy: Strategy = default,
+        rollout_before: RolloutBefore = default,
+        machine_naming_strategy: Naming = default,
     }
-    inert { rolloutStrategy, rolloutAfter, rolloutBefore, remediationStrategy, machineNamingStrategy }
+    inert { rolloutAfter, remediationStrategy }
 
     struct ControlPlaneMachine {
         metadata: Metadata = default,
@@ -54,11 +59,11 @@ shapes! {
         cluster_name: Text,
         replicas: Option<Number>,
         template: Template<Option<MachineSpec>>,
+        selector: Selector = default,
+        strategy: Strategy = default,
+        machine_naming_strategy: Naming = default,
     }
-    inert {
-        selector, strategy, rolloutAfter, minReadySeconds, revisionHistoryLimit, paused, progressDeadlineSeconds,
-        machineNamingStrategy,
-    }
+    inert { rolloutAfter, minReadySeconds, revisionHistoryLimit, paused, progressDeadlineSeconds }
 
     struct SetSpec {
         cluster_name: Text,

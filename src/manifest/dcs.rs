@@ -8,14 +8,18 @@ shapes! {
         control_plane_endpoint: ApiEndpoint = default,
         control_plane_load_balancer: Option<LoadBalancer>,
         encryption_provider_config_ref: Option<Reference>,
+        network_type: Option<Text>,
+        credential_secret_ref: Option<Reference>,
     }
-    inert { networkType, credentialSecretRef, site, controlPlaneHA }
+    inert { site, controlPlaneHA }
 
     struct MachineSpec {
         ip_host_pool_ref: Option<Reference>,
         vm_config: VmConfig = default,
+        vm_template_name: Option<Text>,
+        providerID: Option<Text>,
     }
-    inert { vmTemplateName, location, resource, vmUrn, providerID }
+    inert { location, resource, vmUrn }
 
     struct VmConfig {
         dcs_machine_disk_spec: Vec<TemplateDisk> = default,
@@ -49,8 +53,9 @@ shapes! {
         hostname: Option<Text>,
         addition_nic: Vec<Nic> = default,
         persistent_disk: Vec<PersistentDisk> = default,
+        machine_name: Option<Text>,
     }
-    inert { machineName, dvSwitchName, portGroupName, portGroupUrn }
+    inert { dvSwitchName, portGroupName, portGroupUrn }
 
     struct Nic {
         ip: Text,
@@ -58,8 +63,10 @@ shapes! {
         gateway: Option<Text>,
         dns: Option<Text>,
         ipv6: Option<Text>,
+        dv_switch_name: Option<Text>,
+        port_group_name: Option<Text>,
+        port_group_urn: Option<Text>,
     }
-    inert { dvSwitchName, portGroupName, portGroupUrn }
 
     struct PersistentDisk {
         slot: Number,
@@ -69,6 +76,8 @@ shapes! {
         options: Vec<Text> = default,
         mount_options: Vec<Text> = default,
         pci_type: Option<Text>,
+        datastore_name: Option<Text>,
+        datastore_cluster_name: Option<Text>,
     }
-    inert { datastoreName, datastoreClusterName, isThin }
+    inert { isThin }
 }

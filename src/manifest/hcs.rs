@@ -8,33 +8,58 @@ shapes! {
         control_plane_endpoint: ApiEndpoint = default,
         control_plane_load_balancer: LoadBalancer = default,
         encryption_provider_config_ref: Option<Reference>,
+        network: Network = default,
+        network_type: Option<Text>,
     }
-    inert { network, networkType, identityRef, controlPlaneHA }
+    inert { identityRef, controlPlaneHA }
+
+    struct Network {
+        subnets: Vec<Subnet> = default,
+    }
+    inert { vpc, securityGroup }
+
+    struct Subnet {
+        name: Option<Text>,
+        id: Option<Text>,
+        cidr: Option<Text>,
+    }
+    inert { neutronSubnetId, gatewayIp, primaryDNS, secondaryDNS, dhcp, managed }
+
+    struct BalancerAddresses {
+        subnet_name: Text,
+        ips: Vec<Text> = default,
+    }
 
     struct LoadBalancer {
         vip_address: Option<Text>,
         vip_domain_name: Option<Text>,
+        vip_subnet_name: Option<Text>,
+        elbVirsubnetL4Ips: Vec<BalancerAddresses> = default,
+        elbVirsubnetL7Ips: Vec<BalancerAddresses> = default,
     }
-    inert {
-        vipSubnetName, elbVirsubnetL4Ips, elbVirsubnetL7Ips, id, name, vpcId, vpcName, vipSubnetId, selector,
-        publicIpOption, pools, liseners,
-    }
+    inert { id, name, vpcId, vpcName, vipSubnetId, selector, publicIpOption, pools, liseners }
 
     struct MachineSpec {
         config_pool_ref: Option<Reference>,
         data_volumes: Vec<DataVolume> = default,
+        image_name: Option<Text>,
+        root_volume: RootVolume = default,
+        providerID: Option<Text>,
+        server_id: Option<Text>,
     }
-    inert {
-        imageName, flavorName, availabilityZone, rootVolume, keyPairName, adminPassword, serverName, jobId,
-        providerID, serverId,
+    inert { flavorName, availabilityZone, keyPairName, adminPassword, serverName, jobId }
+
+    struct RootVolume {
+        size: Option<Number>,
     }
+    inert { r#type }
 
     struct DataVolume {
         size: Number,
         mount_path: Option<Text>,
         format: Option<Text>,
+        r#type: Option<Text>,
     }
-    inert { r#type }
 
     struct PoolSpec {
         configs: Vec<Slot> = default,
@@ -51,8 +76,8 @@ shapes! {
         subnet_name: Option<Text>,
         /// The provider's own misspelling, deprecated.
         subenet_name: Option<Text>,
+        subnet_id: Option<Text>,
     }
-    inert { subnetId }
 
     struct PersistentDisk {
         slot: Number,
@@ -60,6 +85,6 @@ shapes! {
         mount_path: Option<Text>,
         format: Option<Text>,
         mount_options: Vec<Text> = default,
+        r#type: Option<Text>,
     }
-    inert { r#type }
 }

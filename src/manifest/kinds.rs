@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::common::{ApiEndpoint, Templated};
 use super::document::Document;
 use super::kubeadm::KubeadmConfigSpec;
-use super::{Secret, Store, cluster_api, dcs, hcs, node, vsphere};
+use super::survey::Survey;
+use super::{Secret, Store, catalog, cluster_api, dcs, hcs, node, vsphere};
 use crate::diagnostic::Findings;
 use crate::yaml::Text;
 
@@ -26,6 +27,7 @@ macro_rules! manifests {
             pub other_endpoints: HashMap<String, Store<ApiEndpoint>>,
             /// The names of ClusterClasses, which are not read.
             pub cluster_classes: Vec<Text>,
+            pub survey: Survey,
             /// Whether a document was unreadable, so that anything missing may have been in it.
             pub incomplete: bool,
         }
@@ -47,6 +49,7 @@ manifests! {
     node_clusters: node::NodeClusterSpec = OWN / "NodeCluster",
     node_pools: node::NodePoolSpec = OWN / "NodePool",
     settings: node::ClusterSettingsSpec = OWN / "ClusterSettings",
+    catalogs: catalog::CatalogSpec = OWN / "Catalog",
     clusters: cluster_api::ClusterSpec = CORE / "Cluster",
     deployments: cluster_api::DeploymentSpec = CORE / "MachineDeployment",
     machine_sets: cluster_api::SetSpec = CORE / "MachineSet",

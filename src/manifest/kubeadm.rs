@@ -204,7 +204,7 @@ shapes! {
         control_plane_endpoint: Option<Text>,
         certificates_dir: Option<Text>,
         image_repository: Option<Text>,
-        feature_gates: BTreeMap<String, bool> = default,
+        feature_gates: BTreeMap<String, Spanned<bool>> = default,
         api_server: ApiServer = default,
         controller_manager: Component = default,
         scheduler: Component = default,

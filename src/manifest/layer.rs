@@ -47,7 +47,7 @@ impl<T: Clone> Layer for Vec<T> {
     }
 }
 
-impl Layer for BTreeMap<String, bool> {
+impl Layer for BTreeMap<String, Spanned<bool>> {
     fn overlay(&mut self, top: &Self) {
         self.extend(top.clone());
     }

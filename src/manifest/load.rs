@@ -6,6 +6,7 @@ use super::Manifests;
 use super::convert::{Version, to_v1beta1};
 use super::document::{Document, text_at};
 use super::kinds::{CORE, INFRASTRUCTURE, KINDS, OWN};
+use super::survey::survey;
 use crate::diagnostic::{Code, Finding, Findings, Severity, Sources, Span, closest, one_of};
 use crate::yaml::{Node, Parser, Text};
 
@@ -17,12 +18,14 @@ pub(crate) fn load(sources: &mut Sources, findings: &mut Findings) -> Manifests 
         parser.parse(file, findings).into_iter().for_each(|root| unlist(root, &mut objects));
     }
     objects.iter_mut().for_each(|object| normalise(object, findings));
-    let mut loader = Loader { manifests: Manifests::default(), seen: HashMap::new(), hidden: Vec::new(), findings };
+    let manifests = Manifests { survey: survey(&objects, findings), ..Manifests::default() };
+    let mut loader = Loader { manifests, seen: HashMap::new(), hidden: Vec::new(), findings };
     objects.iter().for_each(|object| loader.add(object));
 
     let Loader { mut manifests, hidden, .. } = loader;
     manifests.incomplete |= parser.skipped_some || !sources.rejected().is_empty();
     drop(objects);
+    sources.allowances.subjects = std::mem::take(&mut manifests.survey.subjects);
     sources.hide([parser.secret_spans, hidden].concat());
     manifests
 }

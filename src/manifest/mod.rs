@@ -21,11 +21,13 @@ macro_rules! shapes {
     )*};
 }
 
+pub(crate) mod catalog;
 pub(crate) mod cluster_api;
 pub(crate) mod common;
 mod convert;
 pub(crate) mod dcs;
 mod document;
+pub(crate) mod embedded;
 pub(crate) mod encryption;
 pub(crate) mod hcs;
 mod kinds;
@@ -33,9 +35,12 @@ pub(crate) mod kubeadm;
 mod layer;
 mod load;
 pub(crate) mod node;
+mod placeholders;
+pub(crate) mod rollout;
 mod schema;
 mod secret;
 mod store;
+mod survey;
 pub(crate) mod vsphere;
 
 pub(crate) use kinds::Manifests;

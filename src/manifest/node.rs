@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::catalog::AddonUse;
 use super::common::{Number, Route, Taint, TextMap};
 use super::kubeadm::{Format, KeyAlgorithm, KubeadmConfigSpec, User};
 use crate::release::IgnitionVersion;
@@ -38,6 +39,8 @@ macro_rules! with_settings {
                 user_data_limit: Option<Number>,
                 /// The key of kubelets' serving certificates. The default is `ECDSA-P256`.
                 kubelet_key_algorithm: Option<KeyAlgorithm>,
+                /// The add-ons that the cluster runs, to be held against a Catalog. capiler does not install them.
+                addons: Vec<AddonUse> = default,
             }
         }
     )*};
@@ -77,6 +80,7 @@ impl NodeClusterSpec {
             home_mount: self.home_mount.clone(),
             user_data_limit: self.user_data_limit,
             kubelet_key_algorithm: self.kubelet_key_algorithm,
+            addons: self.addons.clone(),
         }
     }
 }
@@ -167,6 +171,8 @@ shapes! {
         role: PoolRole,
         /// The default is the cluster's. Set it while workers lag in an upgrade.
         version: Option<Text>,
+        /// The machines' OS image, as a Catalog names it.
+        image: Option<Text>,
         format: Option<Spanned<Format>>,
         /// The first NIC of each machine.
         network: Network = default,

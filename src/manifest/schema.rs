@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::json;
 
+use super::catalog::CatalogSpec;
 use super::common::Metadata;
 use super::node::{ClusterSettingsSpec, NodeClusterSpec, NodePoolSpec};
 
@@ -17,11 +18,13 @@ pub enum Schema {
     NodePool,
     /// Additions to a Cluster API cluster.
     ClusterSettings,
+    /// OS images and add-ons.
+    Catalog,
 }
 
 impl Schema {
     /// Every schema.
-    pub const ALL: &[Schema] = &[Self::NodeCluster, Self::NodePool, Self::ClusterSettings];
+    pub const ALL: &[Schema] = &[Self::NodeCluster, Self::NodePool, Self::ClusterSettings, Self::Catalog];
 
     /// The `kind` that it describes.
     pub fn kind(self) -> &'static str {
@@ -29,6 +32,7 @@ impl Schema {
             Self::NodeCluster => "NodeCluster",
             Self::NodePool => "NodePool",
             Self::ClusterSettings => "ClusterSettings",
+            Self::Catalog => "Catalog",
         }
     }
 
@@ -38,6 +42,7 @@ impl Schema {
             Self::NodeCluster => self.with_spec::<NodeClusterSpec>(),
             Self::NodePool => self.with_spec::<NodePoolSpec>(),
             Self::ClusterSettings => self.with_spec::<ClusterSettingsSpec>(),
+            Self::Catalog => self.with_spec::<CatalogSpec>(),
         }
     }
 

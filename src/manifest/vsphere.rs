@@ -35,12 +35,14 @@ shapes! {
         datacenter: Option<Text>,
         network: MachineNetwork = default,
         data_disks: Vec<Inert> = default,
+        template: Option<Text>,
+        diskGiB: Option<Number>,
+        providerID: Option<Text>,
     }
     inert {
-        template, namingStrategy, server, thumbprint, cloneMode, snapshot, folder, datastore, storagePolicyName,
-        resourcePool, numCPUs, numCoresPerSocket, memoryMiB, diskGiB, additionalDisksGiB, os, powerOffMode,
-        guestSoftPowerOffTimeout, hardwareVersion, customVMXKeys, tagIDs, pciDevices, failureDomain, providerID,
-        resources, naming, guestSoftPowerOffTimeoutSeconds, nestedHV, ftEncryptionMode, migrateEncryption, cryptoKeyID,
+        namingStrategy, server, thumbprint, cloneMode, snapshot, folder, datastore, storagePolicyName,
+        resourcePool, numCPUs, numCoresPerSocket, memoryMiB, additionalDisksGiB, os, powerOffMode,
+        guestSoftPowerOffTimeout, hardwareVersion, customVMXKeys, tagIDs, pciDevices, failureDomain, resources, naming, guestSoftPowerOffTimeoutSeconds, nestedHV, ftEncryptionMode, migrateEncryption, cryptoKeyID,
         cryptoProfile,
     }
 
@@ -65,15 +67,17 @@ shapes! {
         search_domains: Vec<Text> = default,
         routes: Vec<Route> = default,
         addresses_from_pools: Vec<Reference> = default,
+        network_name: Option<Text>,
+        skipIPAllocation: bool = default,
     }
-    inert { networkName, skipIPAllocation }
 
     struct PoolSpec {
         datacenter: Option<Text>,
         #[serde(alias = "resources")]
         configs: Vec<Slot> = default,
+        cluster_ref: Option<Reference>,
     }
-    inert { clusterRef, releaseDelayHours, consumerRef, server, thumbprint }
+    inert { releaseDelayHours, consumerRef, server, thumbprint }
 
     struct Slot {
         hostname: Text,
@@ -95,8 +99,8 @@ shapes! {
         gateway: Option<Text>,
         ipv6_gateway: Option<Text>,
         dns: Vec<Text> = default,
+        network_name: Option<Text>,
     }
-    inert { networkName }
 
     struct Disk {
         name: Text,
@@ -125,8 +129,9 @@ shapes! {
     struct Topology {
         datacenter: Text,
         network_configurations: Vec<DomainNetwork> = default,
+        networks: Vec<Text> = default,
     }
-    inert { computeCluster, hosts, datastore, networks }
+    inert { computeCluster, hosts, datastore }
 
     struct DomainNetwork {
         dhcp4: Option<bool>,

@@ -49,6 +49,8 @@ pub(crate) struct UserFile {
     pub compress: bool,
     /// The Secret and key that the content is from.
     pub secret: Option<String>,
+    /// Where the content is written if it is there as plain text, and else the path.
+    pub content_span: Span,
     pub span: Span,
 }
 

@@ -2,13 +2,16 @@
 
 use std::fmt;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use ipnet::IpNet;
 
-use super::{AbsolutePath, Family, Hostname, Machine, Pool, PoolRole, Role, Word};
+use super::{AbsolutePath, AddonUse, Catalog, Family, Hostname, Machine, Pool, PoolRole, Role, Word};
 use crate::diagnostic::Span;
+use crate::manifest::embedded::Embedded;
 use crate::manifest::kubeadm::{ClusterConfiguration, KeyAlgorithm};
 use crate::manifest::node::EncryptionProvider;
+use crate::release::Version;
 use crate::yaml::{Map, Spanned, Value};
 
 pub(crate) struct Cluster {
@@ -22,6 +25,12 @@ pub(crate) struct Cluster {
     pub kube_proxy: Spanned<Map<'static>>,
     pub encryption: Option<Encryption>,
     pub kubelet_key: KeyAlgorithm,
+    /// Other objects of the input that it will be asked to serve.
+    pub objects: Vec<Embedded>,
+    pub catalog: Arc<Catalog>,
+    pub addons: Vec<AddonUse>,
+    /// The infrastructure provider's version, if the manifests give it.
+    pub provider_version: Option<Spanned<Version>>,
     /// Whether `kubeadm init` has run, so that every control plane joins.
     pub is_initialized: bool,
     /// Control planes first. There is at least one.
@@ -110,6 +119,8 @@ pub(crate) enum VipHolder {
 pub(crate) struct ClusterNetwork {
     pub pods: Vec<Spanned<IpNet>>,
     pub services: Vec<Spanned<IpNet>>,
+    /// Ranges that the CNI takes for itself, each with the name of what sets it.
+    pub reserved: Vec<(Spanned<IpNet>, &'static str)>,
     pub domain: Option<Hostname>,
 }
 

@@ -1,21 +1,25 @@
 //! Clusters, pools and slots with checked values. Nothing here says which provider they came from.
 
 mod bootstrap;
+mod catalog;
 mod cluster;
 mod disk;
 mod machine;
 mod network;
 mod pool;
+mod rollout;
 mod text;
 mod values;
 
 pub(crate) use bootstrap::*;
+pub(crate) use catalog::*;
 pub(crate) use cluster::*;
 pub(crate) use disk::*;
 pub use machine::Role;
 pub(crate) use machine::{Machine, SERVING_CERTIFICATE, SERVING_KEY};
 pub(crate) use network::*;
 pub(crate) use pool::*;
+pub(crate) use rollout::*;
 pub(crate) use text::*;
 pub(crate) use values::*;
 

@@ -128,6 +128,8 @@ pub(crate) struct Route {
     pub metric: Option<u32>,
     /// Set when the gateway is in none of the NIC's ranges.
     pub on_link: bool,
+    /// Where the gateway is written.
+    pub span: Span,
 }
 
 #[derive(Clone, Default)]

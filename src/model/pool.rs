@@ -1,6 +1,9 @@
 //! Machines that share a bootstrap configuration, and the slots that give each its identity.
 
-use super::{AbsolutePath, Bootstrap, Disk, Format, HomeMount, Hostname, NetworkRenderer, Nic, PoolRole, Resolver};
+use super::{
+    AbsolutePath, Bootstrap, Disk, Format, HomeMount, Hostname, NetworkRenderer, Nic, OsImage, PoolRole, Resolver,
+    Rollout,
+};
 use crate::diagnostic::Span;
 use crate::manifest::common::{Taint, TextMap};
 use crate::release::{IgnitionVersion, KubernetesVersion};
@@ -19,6 +22,8 @@ pub(crate) struct Pool {
     pub resolver: Option<Resolver>,
     pub platform: Platform,
     pub members: Vec<Member>,
+    /// Absent where no controller replaces the machines.
+    pub rollout: Option<Rollout>,
     pub span: Span,
 }
 
@@ -59,6 +64,9 @@ pub(crate) struct Platform {
     pub slot_wins: bool,
     /// A provider ID is this and the Machine's name.
     pub provider_id_prefix: Option<String>,
+    /// Whether its admission takes only rollouts that remove a machine before they make one.
+    pub refuses_surge: bool,
+    pub image: Option<OsImage>,
     pub pod_logs: PodLogs,
     pub home_mount: Option<HomeMount>,
     pub network_renderer: NetworkRenderer,
@@ -90,6 +98,8 @@ impl Platform {
             configures_network: true,
             slot_wins: false,
             provider_id_prefix: None,
+            refuses_surge: false,
+            image: None,
             pod_logs: PodLogs::Unmoved,
             home_mount: None,
             network_renderer: NetworkRenderer::Both,

@@ -3,16 +3,27 @@
 use std::fmt;
 
 use super::{Minor, Version, split_version};
+use crate::diagnostic::Span;
 
 /// kubeadm's v1beta3 starts here, and nothing older can be written.
 const OLDEST_MINOR: u32 = 22;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct KubernetesVersion {
     /// As written, with a `v`: image tags need the suffix.
     text: String,
     minor: u32,
+    /// Where it is written. Nowhere for one that is only supposed.
+    pub span: Span,
 }
+
+impl PartialEq for KubernetesVersion {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for KubernetesVersion {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum KubeadmApi {
@@ -37,7 +48,7 @@ impl KubernetesVersion {
         };
         match split_version(text).as_ref().map(|(numbers, suffix)| (&numbers[..], is_tag_like(suffix))) {
             Some((&[1, minor, _], true)) if minor >= OLDEST_MINOR => {
-                Ok(Self { text: format!("v{}", text.trim_start_matches('v')), minor })
+                Ok(Self { text: format!("v{}", text.trim_start_matches('v')), minor, span: Span::NONE })
             }
             Some((&[1, _, _], true)) => Err("use v1.22.0 or later"),
             _ => Err("give major, minor and patch, as in `v1.34.3` or `v1.35.6-acp.1`"),
@@ -46,12 +57,17 @@ impl KubernetesVersion {
 
     /// For a version that could not be read. It takes every field, so it causes no further complaint.
     pub fn stand_in() -> Self {
-        Self { text: "v1.34.0".to_owned(), minor: 34 }
+        Self { text: "v1.34.0".to_owned(), minor: 34, span: Span::NONE }
+    }
+
+    /// The same for a version that may be only a minor, which then stands for its first release.
+    pub fn parse_loosely(text: &str) -> Result<Self, &'static str> {
+        Self::parse(text).or_else(|help| Self::parse(&format!("{text}.0")).map_err(|_| help))
     }
 
     /// The first release of `minor`.
     pub fn first_of(minor: Minor) -> Self {
-        Self { text: format!("v{minor}.0"), minor: minor.0 }
+        Self { text: format!("v{minor}.0"), minor: minor.0, span: Span::NONE }
     }
 
     pub fn minor(&self) -> Minor {

@@ -1,7 +1,5 @@
 //! What each version of Kubernetes and of the add-ons can do. Nothing else compares version numbers.
 
-#![allow(dead_code, unused_imports)]
-
 mod addons;
 mod apis;
 mod kubernetes;

@@ -61,6 +61,13 @@ impl Options {
         self
     }
 
+    /// Every machine at this version, such as `1.35` or `v1.35.2`, whatever its manifest says.
+    /// [`compile`](crate::compile) reports one that is malformed.
+    pub fn kubernetes_version(mut self, version: impl Into<String>) -> Self {
+        self.request.kubernetes_version = Some(version.into());
+        self
+    }
+
     /// Also packs each machine's userdata for this medium.
     pub fn medium(mut self, medium: Medium) -> Self {
         self.medium = Some(medium);

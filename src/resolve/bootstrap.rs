@@ -1,7 +1,7 @@
 //! A whole KubeadmConfigSpec.
 
 use super::Context;
-use crate::diagnostic::{Code, Finding};
+use crate::diagnostic::{Code, Finding, Span};
 use crate::manifest::kubeadm::{Encoding, KubeadmConfigSpec};
 use crate::model::{Bootstrap, Dialect, Format, Ntp, OnFailure, PoolRole, Usage, UserText, Word, given, number_in};
 use crate::release::KubernetesVersion;
@@ -88,10 +88,19 @@ impl Context<'_> {
 
     /// After an error, a recent version stands in so that checking can go on.
     pub(super) fn version(&mut self, text: &Text) -> KubernetesVersion {
-        KubernetesVersion::parse(text).unwrap_or_else(|help| {
-            let message = format!("`{text}` is not a Kubernetes version that can be used");
-            self.report(Finding::error(Code::InvalidVersion, text.span, message).help(help));
-            KubernetesVersion::stand_in()
-        })
+        let mut read = |parsed: Result<KubernetesVersion, &str>, text: &str, span| match parsed {
+            Ok(mut version) => {
+                version.span = span;
+                version
+            }
+            Err(help) => {
+                let message = format!("`{text}` is not a Kubernetes version that can be used");
+                self.findings.push(Finding::error(Code::InvalidVersion, span, message).help(help));
+                KubernetesVersion::stand_in()
+            }
+        };
+        let written = read(KubernetesVersion::parse(text), text, text.span);
+        let supposed = self.request.kubernetes_version.as_ref();
+        supposed.map_or(written, |text| read(KubernetesVersion::parse_loosely(text), text, Span::NONE))
     }
 }

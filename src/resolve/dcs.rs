@@ -7,10 +7,10 @@ use super::provider::{Claims, Consumer, Infrastructure, Members, Provider, requi
 use super::settings::btrfs_home;
 use crate::diagnostic::{Code, Finding};
 use crate::manifest::dcs::{self, ClusterSpec, MachineSpec};
-use crate::manifest::{Object, cluster_api};
+use crate::manifest::{Object, catalog, cluster_api};
 use crate::model::{
-    Disk, Format, Hostname, Member, NetworkRenderer, Nic, Platform, PlatformKind, PodLogs, Slot, given, parse_address,
-    parse_host_address,
+    Disk, Format, Hostname, Member, NetworkRenderer, Nic, OsImage, Platform, PlatformKind, PodLogs, Slot, given,
+    parse_address, parse_host_address,
 };
 use crate::release::ProviderVersion;
 use crate::yaml::Text;
@@ -79,8 +79,24 @@ impl<'a> Provider<'a> for Dcs<'a> {
             },
         );
         let members = members.collect();
-        Some(Members::Slotted { members, platform: Box::new(self.platform(context)), only_format: Format::Ignition })
+        let platform = Platform { image: image(context, machine), ..self.platform(context) };
+        Some(Members::Slotted { members, platform: Box::new(platform), only_format: Format::Ignition })
     }
+}
+
+/// The platform describes each image in a ConfigMap, which may be in the input.
+fn image(context: &mut Context<'_>, machine: &MachineSpec) -> Option<OsImage> {
+    let system = machine.vm_config.dcs_machine_disk_spec.iter().find(|disk| disk.system_volume);
+    let image = OsImage::new(given(&machine.vm_template_name), system.map(|disk| disk.quantity), "quantity")?;
+    let label = ("cpaas.io/dcs-vm-template".to_owned(), image.name.value.clone());
+    let described = context.manifests.survey.image_descriptions.get(&label).and_then(|data| {
+        let mut written = catalog::Image::default();
+        written.name = image.name.clone();
+        written.kubernetes = data.get("kubernetesVersion")?.clone();
+        (written.etcd, written.coredns) = (data.get("etcdTag").cloned(), data.get("corednsTag").cloned());
+        super::catalog::image(&written, context.findings)
+    });
+    Some(OsImage { described: described.map(Box::new), ..image })
 }
 
 fn nics(context: &mut Context<'_>, slot: &dcs::Slot) -> Vec<Nic> {

@@ -53,6 +53,7 @@ impl Context<'_> {
             append: file.append,
             compress: file.encoding.is_some_and(|encoding| encoding.value != Encoding::Base64),
             secret: source.map(|source| format!("{}/{}", source.name, source.key)),
+            content_span: inline.filter(|_| file.encoding.is_none()).unwrap_or(&file.path).span,
             span: file.path.span,
         })
     }

@@ -7,7 +7,7 @@ use super::provider::{Claims, Consumer, Infrastructure, Members, Provider, requi
 use crate::diagnostic::{Code, Finding};
 use crate::manifest::hcs::{self, ClusterSpec, MachineSpec};
 use crate::manifest::{Object, cluster_api};
-use crate::model::{Disk, Format, Hostname, Member, Nic, Platform, PlatformKind, Slot, given, parse_address};
+use crate::model::{Disk, Format, Hostname, Member, Nic, OsImage, Platform, PlatformKind, Slot, given, parse_address};
 use crate::release::ProviderVersion;
 
 /// What the cloud takes as `user_data`, before base64.
@@ -59,6 +59,7 @@ impl<'a> Provider<'a> for Hcs<'a> {
         );
         let platform = Platform {
             configures_network: false,
+            image: OsImage::new(given(&machine.image_name), machine.root_volume.size, "rootVolume.size"),
             provider_id_prefix: Some(format!("hcs://{}/", self.cluster.name)),
             user_data_limit: Some(self.own.name.with(USER_DATA_LIMIT)),
             ..Platform::new(PlatformKind::Managed)

@@ -2,6 +2,7 @@
 
 use crate::manifest::cluster_api::MachineSpec;
 use crate::manifest::common::{Metadata, Number, Template};
+use crate::manifest::rollout::Strategy;
 use crate::manifest::{Manifests, Object};
 use crate::model::PoolRole;
 use crate::yaml::Text;
@@ -27,6 +28,8 @@ pub(super) struct Group<'a> {
     /// The machines' own.
     pub metadata: &'a Metadata,
     pub machine: Option<&'a MachineSpec>,
+    /// Only a deployment has one.
+    pub strategy: Option<&'a Strategy>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,13 +44,9 @@ impl<'a> Group<'a> {
     /// What a controller made from another object is left to that object.
     pub fn all(manifests: &'a Manifests) -> impl Iterator<Item = Self> {
         let deployments = manifests.deployments.iter().map(|object| {
-            Self::new(
-                GroupKind::Deployment,
-                object,
-                &object.spec.cluster_name,
-                object.spec.replicas,
-                &object.spec.template,
-            )
+            let spec = &object.spec;
+            let group = Self::new(GroupKind::Deployment, object, &spec.cluster_name, spec.replicas, &spec.template);
+            Self { strategy: Some(&spec.strategy), ..group }
         });
         let sets = manifests.machine_sets.iter().filter(|object| maker(object).is_none()).map(|object| {
             Self::new(GroupKind::Set, object, &object.spec.cluster_name, object.spec.replicas, &object.spec.template)
@@ -63,6 +62,7 @@ impl<'a> Group<'a> {
             replicas: None,
             metadata: &object.metadata,
             machine: Some(&object.spec),
+            strategy: None,
         });
         deployments.chain(sets).chain(pools).chain(machines)
     }
@@ -75,7 +75,16 @@ impl<'a> Group<'a> {
         template: &'a Template<Option<MachineSpec>>,
     ) -> Self {
         let (name, namespace) = (&object.name, object.namespace());
-        Self { kind, name, namespace, cluster, replicas, metadata: &template.metadata, machine: template.spec.as_ref() }
+        Self {
+            kind,
+            name,
+            namespace,
+            cluster,
+            replicas,
+            metadata: &template.metadata,
+            machine: template.spec.as_ref(),
+            strategy: None,
+        }
     }
 
     pub fn role(&self) -> PoolRole {

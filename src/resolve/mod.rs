@@ -4,10 +4,12 @@
 //! mistake. The clusters may be rendered only if there was no error.
 
 mod bootstrap;
+mod catalog;
 mod cluster_api;
 mod dcs;
 mod disk_setup;
 mod disks;
+mod embedded;
 mod encryption;
 mod endpoint;
 mod files;
@@ -21,17 +23,19 @@ mod node_cluster;
 mod orphans;
 mod pool_builder;
 mod provider;
+mod rollout;
 mod settings;
 mod users;
 mod vsphere;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use self::machine_groups::Group;
 use crate::diagnostic::{Code, Finding, Findings, Severity, Span, one_of};
 use crate::manifest::common::Reference;
 use crate::manifest::{Lookup, Manifests, Object, Store, share_namespace};
-use crate::model::{Cluster, Format};
+use crate::model::{Catalog, Cluster, Format};
 use crate::yaml::Text;
 
 const MAX_MACHINES: usize = 100_000;
@@ -41,13 +45,16 @@ const MAX_MACHINES: usize = 100_000;
 pub(crate) struct Request {
     pub cluster: Option<String>,
     pub format: Option<Format>,
+    /// In place of every version in the manifests.
+    pub kubernetes_version: Option<String>,
     pub is_initialized: bool,
     /// Whether the output is to boot, so that every referenced Secret must be there.
     pub is_bootable: bool,
 }
 
 pub(crate) fn resolve(manifests: &Manifests, request: &Request, findings: &mut Findings) -> Vec<Cluster> {
-    let mut context = Context { manifests, request, findings, machines: 0, has_stray_pool: false };
+    let catalog = Arc::new(catalog::resolve(manifests, findings));
+    let mut context = Context { manifests, catalog, request, findings, machines: 0, has_stray_pool: false };
     let wanted = |name: &Text| request.cluster.as_ref().is_none_or(|cluster| *cluster == name.value);
     let own = manifests.node_clusters.iter().filter(|cluster| wanted(&cluster.name));
     let managed = manifests.clusters.iter().filter(|cluster| wanted(&cluster.name));
@@ -79,6 +86,7 @@ fn by_cluster<'a, T>(items: impl Iterator<Item = T>, cluster: impl Fn(&T) -> &'a
 
 struct Context<'a> {
     manifests: &'a Manifests,
+    catalog: Arc<Catalog>,
     request: &'a Request,
     findings: &'a mut Findings,
     /// How many have been asked for so far.

@@ -35,7 +35,13 @@ impl Context<'_> {
             return self.report(Finding::error(Code::ConflictingFields, gateway.span, message).help("keep one"));
         }
         let metric = Some(FIRST_DEFAULT_METRIC + index as u32);
-        nic.routes.push(Route { to, via: gateway.value, metric, on_link: is_off_range(nic, gateway.value) });
+        nic.routes.push(Route {
+            to,
+            via: gateway.value,
+            metric,
+            on_link: is_off_range(nic, gateway.value),
+            span: gateway.span,
+        });
     }
 
     pub(super) fn add_routes(&mut self, nic: &mut Nic, routes: &[common::Route]) {
@@ -55,7 +61,13 @@ impl Context<'_> {
                     Finding::error(Code::AddressFamily, via.span, message).help("use a gateway of the same family"),
                 );
             }
-            nic.routes.push(Route { to: to.trunc(), via: via.value, metric, on_link: is_off_range(nic, via.value) });
+            nic.routes.push(Route {
+                to: to.trunc(),
+                via: via.value,
+                metric,
+                on_link: is_off_range(nic, via.value),
+                span: via.span,
+            });
         }
     }
 

@@ -11,7 +11,7 @@ use crate::manifest::node::{self, ClusterSettingsSpec, NodeClusterSpec, NodePool
 use crate::manifest::{Layer, Object};
 use crate::model::{
     AbsolutePath, Cluster, Dhcp, Dialect, Disk, DiskLocation, Family, Format, Hostname, MacAddress, Member, Nic,
-    OnFailure, Platform, PlatformKind, PodLogs, Pool, PoolRole, Slot, given, number_in, parse_host_address,
+    OnFailure, OsImage, Platform, PlatformKind, PodLogs, Pool, PoolRole, Slot, given, number_in, parse_host_address,
     single_line, single_word,
 };
 use crate::yaml::Text;
@@ -108,7 +108,9 @@ fn node_pool(
     };
     let mut kubelet = component_fields(&settings.kubelet);
     kubelet.value.overlay(&component_fields(&spec.kubelet));
-    kubelet.span = kubelet.span.max(spec.kubelet.span);
+    if !spec.kubelet.is_empty() {
+        kubelet.span = spec.kubelet.span;
+    }
     let moved_logs = context.optional(given(&spec.pod_logs_path), |path| Ok(path.with(AbsolutePath::parse(path)?)));
     let pod_logs = match moved_logs {
         Some(path) if path.as_str() == "/var/log/pods" => PodLogs::Unmoved,
@@ -126,8 +128,13 @@ fn node_pool(
         node: context.node_metadata(&spec.labels, &spec.annotations, &spec.taints),
         kubelet,
         resolver: None,
-        platform: Platform { pod_logs, ..Platform::new(PlatformKind::Stock) },
+        platform: Platform {
+            pod_logs,
+            image: OsImage::new(given(&spec.image), None, ""),
+            ..Platform::new(PlatformKind::Stock)
+        },
         members: spec.machines.iter().filter_map(|machine| member(context, spec, &shared_disks, machine)).collect(),
+        rollout: None,
         span: pool.name.span,
     }
 }

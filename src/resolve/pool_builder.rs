@@ -13,6 +13,7 @@ use crate::manifest::cluster_api::ControlPlaneSpec;
 use crate::manifest::common::{Metadata, Number, Taint, TextMap};
 use crate::manifest::kubeadm::KubeadmConfigSpec;
 use crate::manifest::node::ClusterSettingsSpec;
+use crate::manifest::rollout::Strategy;
 use crate::model::{
     Dialect, Family, Format, Hostname, Known, Member, OnFailure, Platform, PlatformKind, Pool, PoolRole, given,
     number_in,
@@ -23,6 +24,10 @@ use crate::yaml::{Spanned, Text};
 pub(super) fn drop_taken_spares(pools: &mut [Pool]) {
     let members = pools.iter().flat_map(|pool| &pool.members);
     let mut listed: HashSet<_> = members.filter(|member| !member.is_spare).map(|member| member.name.span).collect();
+    for pool in pools.iter_mut().filter(|pool| pool.members.iter().any(|member| member.slot.is_some())) {
+        let spares = pool.members.iter().filter(|member| !listed.contains(&member.name.span)).count();
+        pool.rollout.iter_mut().for_each(|rollout| rollout.spare_slots = Some(spares));
+    }
     for pool in pools {
         pool.members.retain(|member| !member.is_spare || listed.insert(member.name.span));
     }
@@ -34,6 +39,7 @@ struct Recipe<'r> {
     config: &'r KubeadmConfigSpec,
     metadata: &'r Metadata,
     taints: &'r [Taint],
+    strategy: Option<&'r Strategy>,
 }
 
 pub(super) struct PoolBuilder<'p, 'a> {
@@ -60,12 +66,13 @@ impl<'a> PoolBuilder<'_, 'a> {
             config: &spec.kubeadm_config_spec,
             metadata: &template.metadata,
             taints: &template.taints,
+            strategy: Some(&spec.rollout_strategy),
         };
         let mut pool = self.pool(context, &consumer, members, &recipe);
         // The control-plane controller adds this to each machine's copy of the spec.
         if pool.version.gets_local_kubelet_gate() {
             let gates = &mut pool.bootstrap.kubeadm.cluster.value.feature_gates;
-            gates.entry("ControlPlaneKubeletLocalMode".to_owned()).or_insert(true);
+            gates.entry("ControlPlaneKubeletLocalMode".to_owned()).or_insert(Spanned::new(true, Span::NONE));
         }
         pool
     }
@@ -124,7 +131,13 @@ impl<'a> PoolBuilder<'_, 'a> {
             true => self.provider.and_then(|provider| provider.members(context, &consumer, &mut self.claims)),
             false => Some(Members::Slotless),
         };
-        let recipe = Recipe { version: version?, config: config?, metadata: group.metadata, taints: &machine.taints };
+        let recipe = Recipe {
+            version: version?,
+            config: config?,
+            metadata: group.metadata,
+            taints: &machine.taints,
+            strategy: group.strategy,
+        };
         let mut pool = self.pool(context, &consumer, members, &recipe);
         if let Some(member) = pool.members.first_mut().filter(|_| group.kind == GroupKind::Machine) {
             member.name.value = context.take(Hostname::parse(name, "machine name"))?;
@@ -185,6 +198,7 @@ impl<'a> PoolBuilder<'_, 'a> {
             resolver: None,
             platform,
             members,
+            rollout: recipe.strategy.and_then(|strategy| context.rollout(strategy, consumer.replicas)),
             span: consumer.name.span,
         }
     }

@@ -73,6 +73,10 @@ impl Context<'_> {
             kube_proxy: component_fields(&settings.kube_proxy),
             encryption: None,
             kubelet_key: settings.kubelet_key_algorithm.or(written_key).unwrap_or(KeyAlgorithm::EcdsaP256),
+            objects: super::embedded::objects(self.manifests, parts.namespace, parts.name),
+            catalog: self.catalog.clone(),
+            addons: self.addons(&settings.addons),
+            provider_version: self.optional(given(&settings.provider_version), super::catalog::version),
             is_initialized: self.request.is_initialized,
             pools: parts.pools,
             span: parts.name.span,
@@ -158,6 +162,7 @@ impl Context<'_> {
         ClusterNetwork {
             pods: self.ranges(&pods),
             services: self.ranges(&services),
+            reserved: Vec::new(),
             domain: self.optional(domain.first(), |domain| Hostname::parse(domain, "service domain")),
         }
     }

@@ -7,8 +7,8 @@ use crate::diagnostic::{Code, Finding};
 use crate::manifest::Object;
 use crate::manifest::vsphere::{self, ClusterSpec, MachineSpec, Topology};
 use crate::model::{
-    Dhcp, Disk, DiskLocation, Format, Hostname, MacAddress, Member, Nic, Platform, PlatformKind, PodLogs, PoolRole,
-    Slot, Word, given, number_in, parse_host_address,
+    Dhcp, Disk, DiskLocation, Format, Hostname, MacAddress, Member, Nic, OsImage, Platform, PlatformKind, PodLogs,
+    PoolRole, Slot, Word, given, number_in, parse_host_address,
 };
 use crate::release::ProviderVersion;
 use crate::slots::Demand;
@@ -71,6 +71,8 @@ impl<'a> Provider<'a> for VSphere<'a> {
         );
         let platform = Platform {
             slot_wins: true,
+            refuses_surge: true,
+            image: OsImage::new(given(&machine.template), machine.diskGiB, "diskGiB"),
             pod_logs: PodLogs::WithContainerd("logs"),
             ..Platform::new(PlatformKind::Managed)
         };

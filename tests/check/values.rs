@@ -33,6 +33,10 @@ fn values() {
         Case::with(InvalidPath, spec, "files: [{path: etc/a}]", "files: [{path: /etc/./a}]"),
         Case::with(InvalidPath, disks, "{name: d, serial: s, mountPath: /a/..}", "{name: d, serial: s, mountPath: /a/../b}"),
         quick(InvalidVersion, "v1.34.3", "1.30", "1.30.0"),
+        quick(LeftoverPlaceholder, "192.0.2.12/24", "<node-ip>/24", "192.0.2.12/24"),
+        Case::edit(LeftoverPlaceholder, HCS, "node-1.33", "<image>", "'node<1.33>'"),
+        quick(LeftoverPlaceholder, "v1.34.3", "${KUBERNETES_VERSION}", "v1.34.3 # ${KUBERNETES_VERSION}"),
+        Case::with(LeftoverPlaceholder, spec, "preKubeadmCommands: [curl <registry-address>]", "preKubeadmCommands: ['sort <in-file >${OUT}']"),
         Case::with(InvalidContent, spec, "files: [{path: /a, encoding: base64, content: '!'}]", "files: [{path: /a, encoding: base64, content: IQ==}]"),
     ]);
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use capiler::{Format, Medium, Options, Schema};
+use capiler::{Code, Format, Medium, Options, Schema};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
@@ -64,6 +64,9 @@ pub struct Manifests {
     /// The cluster exists: every control plane joins, and no CA or encryption key is made anew
     #[arg(long)]
     pub initialized: bool,
+    /// Silence a code, everywhere or in one object, given as NAME or KIND/NAME
+    #[arg(long, value_name = "CODE[:OBJECT]", value_delimiter = ',', value_parser = crate::check::allowance)]
+    pub allow: Vec<(Code, Option<String>)>,
 }
 
 #[derive(Args)]
@@ -134,6 +137,10 @@ impl Manifests {
     pub fn options(&self, format: Option<Format>) -> Options {
         let options = if self.initialized { Options::new().initialized() } else { Options::new() };
         let options = self.cluster.iter().fold(options, Options::cluster);
+        let options = self.allow.iter().fold(options, |options, (code, object)| match object {
+            Some(object) => options.allow_in(*code, object),
+            None => options.allow(*code),
+        });
         format.into_iter().fold(options, Options::format)
     }
 }

@@ -1,6 +1,6 @@
 //! `capiler check`.
 
-use capiler::compile;
+use capiler::{Code, Options, compile};
 
 use crate::arguments::Manifests;
 use crate::console::Console;
@@ -14,12 +14,37 @@ pub struct Check {
     /// Exit with 4 on a warning
     #[arg(long)]
     strict: bool,
+    /// Check as if every machine ran this version, such as 1.35
+    #[arg(long, value_name = "VERSION", value_parser = version)]
+    kubernetes_version: Option<String>,
 }
 
 pub fn run(arguments: &Check, console: &mut Console) -> Outcome {
     console.report_is_result();
     let sources = input::manifests(&arguments.manifests.paths, arguments.manifests.vars.as_deref(), None)?;
-    let model = compile(sources, &arguments.manifests.options(None))?;
+    let options = arguments.manifests.options(None);
+    let model = compile(sources, &arguments.kubernetes_version.iter().fold(options, Options::kubernetes_version))?;
     console.report(model.report().clone());
     if arguments.strict && model.report().has_warnings() { Err(Failure::Warnings) } else { Ok(()) }
+}
+
+/// A value of `--allow`.
+pub fn allowance(text: &str) -> Result<(Code, Option<String>), String> {
+    let (name, object) = text.split_once(':').map_or((text, None), |(name, object)| (name, Some(object.to_owned())));
+    let code = Code::from_name(name).ok_or_else(|| {
+        match Code::ALL.iter().find(|code| strsim::osa_distance(name, code.name()) <= 2) {
+            Some(code) => format!("there is no such code; did you mean `{code}`?"),
+            None => "there is no such code; `capiler explain` lists them".to_owned(),
+        }
+    })?;
+    if object.as_deref() == Some("") { Err("name an object after the colon".to_owned()) } else { Ok((code, object)) }
+}
+
+/// Text that is no version at all is bad usage, and not a fault of the manifests.
+fn version(text: &str) -> Result<String, &'static str> {
+    let numbers = text.strip_prefix('v').unwrap_or(text).split(['-', '+']).next().unwrap_or_default();
+    match numbers.split('.').map(str::parse).collect::<Result<Vec<u16>, _>>().as_deref() {
+        Ok([1, _] | [1, _, _]) => Ok(text.to_owned()),
+        _ => Err("write it like 1.35 or v1.35.2"),
+    }
 }

@@ -64,6 +64,13 @@ macro_rules! values {
                 example: "files: [{path: /etc/motd, encoding: base64, content: hello!}]",
                 fix: "Encode the content, or remove `encoding`.",
             }
+            LeftoverPlaceholder = "leftover-placeholder" {
+                summary: "A `<placeholder>` or a `${VARIABLE}` was never filled in.",
+                reason: "Guides and templates leave these for you to replace. Cluster API would take the text as it \
+                    stands, and wait for ever for a datastore or an image of that name.",
+                example: "vmTemplateName: <vm-template-name>",
+                fix: "Put the real value in. For `${VARIABLE}`, pass `--vars FILE`.",
+            }
         }}
     };
 }

@@ -1,0 +1,42 @@
+//! How Cluster API replaces a pool's machines.
+
+use crate::yaml::Spanned;
+
+#[derive(Clone)]
+pub(crate) struct Rollout {
+    pub replicas: Spanned<usize>,
+    /// Each is absent where the manifest leaves it to its default.
+    pub max_surge: Option<Spanned<Amount>>,
+    pub max_unavailable: Option<Spanned<Amount>>,
+    /// A machine is replaced only when someone deletes it.
+    pub is_on_delete: bool,
+    /// The slots that no replica has, of this pool or of one that shares its slots. Absent without slots.
+    pub spare_slots: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Amount {
+    Count(usize),
+    Percent(usize),
+}
+
+impl Rollout {
+    /// How many machines there may be above `replicas`. A percentage is rounded up.
+    pub fn surge(&self) -> usize {
+        match self.max_surge.map(|amount| amount.value) {
+            None => 1,
+            Some(Amount::Count(count)) => count,
+            Some(Amount::Percent(percent)) => (percent * self.replicas.value).div_ceil(100),
+        }
+    }
+
+    /// How many below. A percentage is rounded down, and with no surge it is at least 1.
+    pub fn unavailable(&self) -> usize {
+        let asked = match self.max_unavailable.map(|amount| amount.value) {
+            None => 0,
+            Some(Amount::Count(count)) => count,
+            Some(Amount::Percent(percent)) => percent * self.replicas.value / 100,
+        };
+        asked.max(usize::from(self.surge() == 0))
+    }
+}
