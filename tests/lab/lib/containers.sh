@@ -18,7 +18,12 @@ start_container() {
   local node=$RUN/nodes/$1
   mkdir -p "$node"/{root,disk,seed}
   echo container >"$node/kind"
-  cp "$2"/{user-data,meta-data,network-config} "$node/seed"
+  mkdir "$node/ignited"
+  if [[ -e $2/config.ign ]]; then
+    ignite "$2/config.ign" "$node/ignited"
+  else
+    cp "$2"/{user-data,meta-data,network-config} "$node/seed"
+  fi
   # In memory, because etcd loses its leader when a busy host delays fsync.
   mount -t tmpfs disk "$node/disk"
   mkdir "$node"/disk/{upper,work,kubelet}
@@ -26,6 +31,19 @@ start_container() {
   cp -al "$NODE_LAYER/var/lib/containerd" "$node/containerd"
   (cd "$NODE_LAYER/var/lib" && find containerd -name '*.db' -exec cp --remove-destination {} "$node/{}" \;)
   power_on_container "$1"
+}
+
+# ignite CONFIG LAYER: a container has no initramfs, so Ignition writes its files into a layer of the image.
+ignite() {
+  mkdir -p "$2/etc/cloud" "$2.tools"
+  touch "$2/etc/cloud/cloud-init.disabled"
+  cp -r "$LAB/image/vm/etc/selinux" "$2/etc"
+  cp -r "$LAB/image/vm/." "$2.tools"
+  # shellcheck disable=SC2016 # the inner shell expands it
+  in_tree "$2.tools:$TOOLS_TREE" env "IGNITION_CONFIG_FILE=$1" sh -ec '
+    for stage in fetch-offline files; do
+      /usr/lib/dracut/modules.d/30ignition/ignition --platform file --root "$0" --stage $stage --log-to-stdout
+    done' "$2" >"$2.log" 2>&1 || fail "$(tail -n 5 "$2.log")"
 }
 
 power_on_container() {
@@ -36,7 +54,7 @@ power_on_container() {
   (
     enter_cgroups "$1-$SECONDS"
     exec setsid --fork unshare --mount --net --pid --uts --ipc --cgroup --fork \
-      "$LAB/libexec/container-init" "$node" "$NODE_LAYER:$NODE_TREE" </dev/null >>"$node/console.log" 2>&1
+      "$LAB/libexec/container-init" "$node" "$node/ignited:$NODE_LAYER:$NODE_TREE" </dev/null >>"$node/console.log" 2>&1
   )
   eventually 10 test -s "$node/pid"
   ip link add "$1-0" master br0 up type veth peer name eth0 netns "$(<"$node/pid")"

@@ -55,8 +55,13 @@ power_on_together() {
 
 # The server takes many seconds to start, so an address taken early would be seen.
 takes_vip_when_ready() {
-  eventually 240 holds_vip "$1"
+  eventually 240 holds_vip_or_gave_up "$1"
+  holds_vip "$1"
   api_server_is_ready "$1"
+}
+
+holds_vip_or_gave_up() {
+  grep -q 'capiler: the bootstrap stopped' "$RUN/nodes/$1/console.log" || holds_vip "$1"
 }
 
 all_bootstrap() {
@@ -70,9 +75,14 @@ joined_by_ca_hash() {
   local node hash
   hash=$(on cp-1 cat /etc/kubernetes/pki/ca.crt | openssl x509 -noout -pubkey | openssl pkey -pubin -outform DER | sha256sum)
   for node; do
-    mentions "sha256:${hash:0:64}" on "$node" cat /run/kubeadm/kubeadm-join-config.yaml
-    lacks 'unsafeSkipCAVerification: true' on "$node" cat /run/kubeadm/kubeadm-join-config.yaml
+    mentions "sha256:${hash:0:64}" join_configuration "$node"
+    lacks 'unsafeSkipCAVerification: true' join_configuration "$node"
   done
+}
+
+# Under Ignition it is moved once it has been used.
+join_configuration() {
+  on "$1" sh -c 'cat /run/kubeadm/kubeadm-join-config.yaml 2>/dev/null || cat /tmp/kubeadm.yml'
 }
 
 verify_kubelets() {
@@ -185,10 +195,13 @@ render_replacement() {
 }
 
 replacement_joins() {
+  local address
   start_container cp-1 "$RUN/replacement/lab/cp-1"
   bootstraps cp-1 420
   become_ready 120 cp-1
   prints 'cp-1 cp-2 cp-3' etcd_members cp-1
   eventually 120 api_server_is_ready cp-1
-  mentions '"canary"' kubectl --server https://192.0.2.11:6443 get --raw /api/v1/namespaces/default/secrets/canary
+  address=$(node_field cp-1 '.status.addresses[?(@.type=="InternalIP")].address')
+  [[ $address != *:* ]] || address=[$address]
+  mentions '"canary"' kubectl --server "https://$address:$API_PORT" get --raw /api/v1/namespaces/default/secrets/canary
 }

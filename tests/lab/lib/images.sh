@@ -38,6 +38,11 @@ build_container_images() {
   cp -a "$tools/etc/keepalived" layer/etc
   pack_layer keepalived lab.test/keepalived:local keepalived
 
+  # Like the default image, this one has busybox's wget and no curl.
+  begin_layer "$tools" /usr/sbin/keepalived
+  cp -a "$tools/etc/keepalived" layer/etc
+  pack_layer keepalived-wget lab.test/keepalived:wget keepalived
+
   begin_layer "$tools"
   pack_layer busybox lab.test/busybox:local sh
 

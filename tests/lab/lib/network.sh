@@ -7,6 +7,8 @@ create_network() {
   ip link add br0 address 02:00:00:00:00:01 up type bridge
   ip link add br1 address 02:00:00:00:01:01 up type bridge
   ip address add 192.0.2.1/24 dev br0
+  ip address add 2001:db8::1/64 dev br0 nodad
+  ip address add 2001:db8:1::1/64 dev br1 nodad
   ip address add 198.51.100.1/24 dev br1
   # Pass every frame unfiltered, as a switch would.
   if [[ -d /proc/sys/net/bridge ]]; then

@@ -30,7 +30,7 @@ tools_tree() {
 vm_tree() {
   cached vm-tree build_tree "$DEBIAN_SUITE" "${NODE_PACKAGES[@]}" \
     linux-image-cloud-amd64 dracut dracut-network zstd ignition gdisk \
-    openssh-server network-manager systemd-resolved
+    openssh-server network-manager systemd-resolved systemd-timesyncd
 }
 
 qemu_tree() {

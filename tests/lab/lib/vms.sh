@@ -65,6 +65,13 @@ new_disk() {
   truncate --size "$2G" "$RUN/disks/$1"
 }
 
+# fill_disk NAME LABEL: gives it an ext4 filesystem with one file, `marker`.
+fill_disk() {
+  mkdir -p "$RUN/old-data"
+  echo kept >"$RUN/old-data/marker"
+  mke2fs -q -t ext4 -L "$2" -d "$RUN/old-data" "$RUN/disks/$1"
+}
+
 # virtio_disk NAME [SERIAL]: prints the options of qemu that attach it. The guest names disks in this order.
 virtio_disk() {
   printf '%s\n' -drive "if=none,id=$1,format=raw,cache=unsafe,file=$RUN/disks/$1" \

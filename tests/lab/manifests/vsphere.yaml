@@ -19,7 +19,7 @@ kind: ClusterSettings
 metadata: {name: lab}
 spec:
   endpoint:
-    vip: {mode: keepalived, image: "lab.test/keepalived:local"}
+    vip: {mode: keepalived, image: "lab.test/keepalived:wget"}
   encryption: {provider: secretbox}
   kubelet:
     imageGCHighThresholdPercent: 100
