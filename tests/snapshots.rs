@@ -46,8 +46,14 @@ fn without_keys(text: &str) -> String {
 
 #[test]
 fn examples() {
-    let examples =
-        [("quickstart", QUICKSTART), ("plain-vms", PLAIN_VMS), ("vsphere", VSPHERE), ("dcs", DCS), ("hcs", HCS)];
+    let examples = [
+        ("quickstart", QUICKSTART),
+        ("plain-vms", PLAIN_VMS),
+        ("vsphere", VSPHERE),
+        ("dcs", DCS),
+        ("hcs", HCS),
+        ("any-provider", ANY_PROVIDER),
+    ];
     assert_eq!(examples.len(), std::fs::read_dir("examples").unwrap().count());
     for (example, manifests) in examples {
         let model = bootable(manifests);

@@ -17,6 +17,10 @@ pub(super) fn check(cluster: &Cluster, pool: &Pool, findings: &mut Findings) {
     }
     if pool.format == Format::Ignition {
         check_ignition(pool, findings);
+    } else if let Some(extras) = &pool.bootstrap.ignition_extras {
+        let finding =
+            Finding::error(Code::UnsupportedByFormat, extras.span, "cloud-config cannot express `additionalConfig`");
+        findings.push(finding.help("use `format: ignition`, or move its content to `files`"));
     }
 }
 
@@ -108,7 +112,7 @@ fn check_ignition(pool: &Pool, findings: &mut Findings) {
         .as_ref()
         .filter(|home| !home.options.is_empty() && !pool.platform.ignition_version.has_mount_options())
     {
-        refuse(home.span, "the options of the `/home` mount in spec 3.0", "use `ignitionVersion: \"3.1\"` or later");
+        refuse(home.span, "the options of the `/home` mount below spec 3.1", "use `ignitionVersion: \"3.1\"` or later");
     }
     let has_overrides = |nic: &Nic| nic.dhcp4.iter().chain(&nic.dhcp6).any(|dhcp| !dhcp.overrides.is_empty());
     if pool.members.iter().filter_map(|member| member.slot.as_ref()).flat_map(|slot| &slot.nics).any(has_overrides) {

@@ -128,6 +128,10 @@ impl Sources {
         self.files[..self.files.partition_point(|file| file.start <= span.start)].last()
     }
 
+    pub(crate) fn text_of(&self, span: Span) -> &str {
+        self.file_at(span).map_or("", |file| &file.text[file.range(span)])
+    }
+
     /// The last of `words`, each being sought after the one before. Nothing unless all are within `span`.
     pub(super) fn find_words(&self, span: Span, words: &[String]) -> Option<Span> {
         let file = self.file_at(span).filter(|_| !words.is_empty())?;

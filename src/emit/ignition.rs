@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ignition_config::v3_3 as spec;
 
-use super::{Placed, gzip};
+use super::ignition_merge::{merge, prune};
+use super::{Placed, gzip, ignition_v2};
 use crate::host::{Account, Content, File, Host, Timing, UNIT_DIRECTORY};
 use crate::model::{DiskSetup, Filesystem, HomeMount, PartitionTable, Placement, Word, partition_path};
 use crate::release::IgnitionVersion;
@@ -16,7 +17,7 @@ pub(super) fn write(host: &Host<'_>, version: IgnitionVersion) -> String {
         let is_whole = file.is_generated && host.files.iter().all(|other| !other.append || other.path != file.path);
         match file.path.strip_prefix(UNIT_DIRECTORY).filter(|_| is_whole && file.timing == Timing::Early) {
             Some(name) => add_unit(&mut units, name, text(&file.content)),
-            None => add_file(&mut files, file),
+            None => add_file(&mut files, file, version),
         }
     }
     for name in &host.enabled_units {
@@ -42,21 +43,21 @@ pub(super) fn write(host: &Host<'_>, version: IgnitionVersion) -> String {
         kernel_arguments: None,
     };
     let mut json = serde_json::to_value(config).expect("the config has text keys only");
-    drop_nulls(&mut json);
+    prune(&mut json);
+    if let Some(extras) = &host.ignition_extras {
+        merge(&mut json, extras);
+    }
+    if version.is_spec_2() {
+        ignition_v2::from_v3(&mut json);
+    }
     json.sort_all_objects();
     format!("{json}\n")
 }
 
-/// The crate writes null for some absent fields, and an older spec warns of those it does not know.
-fn drop_nulls(value: &mut serde_json::Value) {
-    match value {
-        serde_json::Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        serde_json::Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        _ => {}
-    }
+pub(super) fn data_url(content: &[u8]) -> String {
+    let mut url = "data:;base64,".to_owned();
+    BASE64_STANDARD.encode_string(content, &mut url);
+    url
 }
 
 fn filled<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
@@ -92,12 +93,12 @@ fn add_unit(units: &mut Vec<spec::Unit>, name: &str, contents: String) {
 }
 
 /// A path may be listed only once, so what is appended joins the entry before it.
-fn add_file(files: &mut Vec<spec::File>, file: &File<'_>) {
+fn add_file(files: &mut Vec<spec::File>, file: &File<'_>, version: IgnitionVersion) {
     let (placed, bytes) = (Placed::new(file), file.content.as_bytes());
-    let encoded = if file.compress { BASE64_STANDARD.encode(gzip(bytes)) } else { BASE64_STANDARD.encode(bytes) };
+    let compress = file.compress && !version.is_spec_2();
     let resource = spec::Resource {
-        source: Some(format!("data:;base64,{encoded}")),
-        compression: file.compress.then(|| "gzip".to_owned()),
+        source: Some(if compress { data_url(&gzip(bytes)) } else { data_url(bytes) }),
+        compression: compress.then(|| "gzip".to_owned()),
         ..Default::default()
     };
     let earlier = placed.append.then(|| files.iter().position(|entry| entry.path == placed.path)).flatten();

@@ -2,6 +2,8 @@
 
 mod cloud_config;
 mod ignition;
+mod ignition_merge;
+mod ignition_v2;
 mod iso;
 mod medium;
 mod seed;

@@ -38,6 +38,7 @@ pub(crate) fn build<'m>(machine: Machine<'m>, inputs: Inputs<'m>, findings: &mut
         ntp: bootstrap.ntp.as_ref(),
         disk_setup: &bootstrap.disk_setup,
         home_mount: pool.platform.home_mount.as_ref(),
+        ignition_extras: bootstrap.ignition_extras.as_ref().map(|extras| inputs.disclosure.config(&extras.config)),
         boot_commands: Vec::new(),
         commands: Vec::new(),
         kubeadm_config: String::new(),

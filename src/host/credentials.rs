@@ -2,6 +2,7 @@
 
 use super::builder::Builder;
 use super::{Content, Origin};
+use crate::kubeadm::discovery_kubeconfig;
 use crate::model::{Mode, SERVING_CERTIFICATE, SERVING_KEY};
 use crate::yaml::{Map, write_document};
 
@@ -16,6 +17,9 @@ pub(super) fn add(builder: &mut Builder<'_, '_>) {
             let origin = Origin::new("encryption", encryption.span);
             builder.add_file(encryption.path.as_str(), Content::Bytes(content), Mode::PRIVATE, origin);
         }
+    }
+    if let Some((path, kubeconfig)) = discovery_kubeconfig(machine, material, builder.inputs.disclosure) {
+        builder.add_text(path.trim(), write_document(&kubeconfig), Mode::GROUP, Origin::new("discovery", path.span));
     }
     let origin = Origin::new("hostname", machine.member.name.span);
     for (path, content) in builder

@@ -7,7 +7,7 @@ use minijinja::context;
 use super::builder::{Builder, Purpose};
 use super::template::{fixed, render};
 use super::{Command, Content, Origin};
-use crate::model::Mode;
+use crate::model::{IgnitionExtras, Mode};
 
 const SCRIPT: &str = "/etc/capiler/guard.sh";
 
@@ -15,7 +15,8 @@ pub(super) fn add(builder: &mut Builder<'_, '_>) {
     let (machine, origin) = (builder.machine, Origin::new("the cluster", builder.machine.cluster.span));
     if builder.inputs.purpose == Purpose::Preview {
         builder.add_text(SCRIPT, fixed!("guard-preview.sh"), Mode::PROGRAM, origin);
-        builder.host.must_spare_disks = builder.host.disk_setup.overwritten().next().is_some();
+        builder.host.must_spare_disks = builder.host.disk_setup.overwritten().next().is_some()
+            || machine.pool.bootstrap.ignition_extras.as_ref().is_some_and(IgnitionExtras::touches_disks);
         if !builder.host.boot_commands.is_empty() {
             let text = Content::Text("echo 'capiler: this userdata is a preview' >&2; exit 1".into());
             builder.host.boot_commands.insert(0, Command { text, origin });

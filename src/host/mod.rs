@@ -40,6 +40,8 @@ pub(crate) struct Host<'m> {
     pub ntp: Option<&'m Ntp>,
     pub disk_setup: &'m DiskSetup,
     pub home_mount: Option<&'m HomeMount>,
+    /// Part of an Ignition config, from the user.
+    pub ignition_extras: Option<serde_json::Value>,
     /// Lines of a shell script that runs early in every boot.
     pub boot_commands: Vec<Command<'m>>,
     /// Lines of the shell script that bootstraps the node, once.

@@ -1,11 +1,13 @@
 //! kubeadm's configuration for one machine, as v1beta3 or v1beta4, and the patch for its Node.
 
 mod cluster;
+mod discovery_file;
 mod labels;
 mod node;
 
 use std::borrow::Cow;
 
+pub(crate) use discovery_file::discovery_kubeconfig;
 pub(crate) use labels::{kubelet_may_set, node_patch};
 
 use crate::diagnostic::{Code, Finding, Findings, Span};

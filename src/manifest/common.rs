@@ -12,7 +12,7 @@ use crate::yaml::{MAP_OR_LIST, Spanned, Text};
 pub(crate) type Number = Spanned<i64>;
 
 /// A field that is accepted and never read.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize)]
 pub(crate) struct Inert;
 
 impl<'de> Deserialize<'de> for Inert {
@@ -80,6 +80,7 @@ shapes! {
         effect: TaintEffect,
         time_added: Option<Text>,
     }
+    inert { propagation }
 
     #[derive(JsonSchema)]
     struct Route {

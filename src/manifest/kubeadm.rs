@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::common::{Flags, Inert, Number, Taint};
+use super::common::{Flags, Number, Taint, TextMap};
+use super::container_linux;
 use crate::yaml::{Map, Spanned, Text};
 
 /// The language of a machine's userdata.
@@ -195,7 +196,9 @@ shapes! {
 
     #[derive(JsonSchema)]
     struct ContainerLinuxConfig {
-        additional_config: Option<Text>,
+        /// A Container Linux Config, as text.
+        #[schemars(with = "Option<String>")]
+        additional_config: Option<Spanned<container_linux::Config>>,
     }
     inert { strict }
 
@@ -373,7 +376,50 @@ shapes! {
     #[derive(JsonSchema)]
     struct FileDiscovery {
         kube_config_path: Text,
-        kube_config: Option<Spanned<Inert>>,
+        /// A kubeconfig to write at that path.
+        kube_config: Option<Spanned<DiscoveryKubeconfig>>,
+    }
+
+    #[derive(JsonSchema)]
+    struct DiscoveryKubeconfig {
+        cluster: DiscoveryCluster = default,
+        user: DiscoveryUser,
+    }
+
+    #[derive(JsonSchema)]
+    struct DiscoveryCluster {
+        server: Option<Text>,
+        tls_server_name: Option<Text>,
+        insecureSkipTLSVerify: bool = default,
+        certificate_authority_data: Option<Text>,
+        proxyURL: Option<Text>,
+    }
+
+    #[derive(JsonSchema)]
+    struct DiscoveryUser {
+        auth_provider: Option<AuthProvider>,
+        exec: Option<CredentialPlugin>,
+    }
+
+    #[derive(JsonSchema)]
+    struct AuthProvider {
+        name: Text,
+        config: TextMap = default,
+    }
+
+    #[derive(JsonSchema)]
+    struct CredentialPlugin {
+        command: Text,
+        args: Vec<Text> = default,
+        env: Vec<Variable> = default,
+        api_version: Option<Text>,
+        provide_cluster_info: bool = default,
+    }
+
+    #[derive(JsonSchema)]
+    struct Variable {
+        name: Text,
+        value: Text,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::hash_map::{Entry, HashMap};
 
 use super::Manifests;
-use super::convert::{Version, to_v1beta1};
+use super::convert::{Version, config_spec_path, to_v1beta1};
 use super::document::{Document, text_at};
 use super::kinds::{CORE, INFRASTRUCTURE, KINDS, OWN};
 use super::survey::survey;
@@ -17,7 +17,7 @@ pub(crate) fn load(sources: &mut Sources, findings: &mut Findings) -> Manifests 
     for file in sources.files() {
         parser.parse(file, findings).into_iter().for_each(|root| unlist(root, &mut objects));
     }
-    objects.iter_mut().for_each(|object| normalise(object, findings));
+    objects.iter_mut().for_each(|object| normalise(object, &mut parser, sources, findings));
     let manifests = Manifests { survey: survey(&objects, findings), ..Manifests::default() };
     let mut loader = Loader { manifests, seen: HashMap::new(), hidden: Vec::new(), findings };
     objects.iter().for_each(|object| loader.add(object));
@@ -40,11 +40,19 @@ fn unlist<'a>(mut root: Node<'a>, objects: &mut Vec<Node<'a>>) {
     }
 }
 
-fn normalise(object: &mut Node<'_>, findings: &mut Findings) {
+fn normalise(object: &mut Node<'_>, parser: &mut Parser, sources: &Sources, findings: &mut Findings) {
     let Ok((api_version, kind)) = type_of(object) else { return };
     let (group, version) = split_api_version(&api_version);
     if let Some(version) = Version::parse(version).filter(|_| group != OWN && KINDS.contains(&(group, &kind))) {
         to_v1beta1(object, &kind, version, findings);
+    }
+    let spec = config_spec_path(&kind).and_then(|path| object.at_mut(path));
+    if let Some(config) = spec.and_then(|spec| spec.at_mut("ignition.containerLinuxConfig.additionalConfig")) {
+        if config.text().is_none() {
+            let finding = Finding::error(Code::WrongType, config.span, "`additionalConfig` holds YAML as text");
+            findings.push(finding.help("write `additionalConfig: |`"));
+        }
+        *config = parser.parse_embedded(config, sources, findings).unwrap_or(Node::empty_map(config.span));
     }
 }
 

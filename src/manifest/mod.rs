@@ -24,6 +24,7 @@ macro_rules! shapes {
 pub(crate) mod catalog;
 pub(crate) mod cluster_api;
 pub(crate) mod common;
+pub(crate) mod container_linux;
 mod convert;
 pub(crate) mod dcs;
 mod document;

@@ -1,6 +1,6 @@
 //! What a pool's KubeadmConfigSpec asks for, checked.
 
-use super::{AbsolutePath, Dialect, DiskSetup, Mode, Owner, UserText, Word};
+use super::{AbsolutePath, Dialect, DiskSetup, IgnitionExtras, Mode, Owner, UserText, Word};
 use crate::diagnostic::Span;
 use crate::manifest::kubeadm::{ClusterConfiguration, InitConfiguration, JoinConfiguration};
 use crate::yaml::Spanned;
@@ -11,6 +11,7 @@ pub(crate) struct Bootstrap {
     pub users: Vec<User>,
     pub ntp: Option<Ntp>,
     pub disk_setup: DiskSetup,
+    pub ignition_extras: Option<IgnitionExtras>,
     pub boot_commands: Vec<UserText>,
     pub pre_commands: Vec<UserText>,
     pub post_commands: Vec<UserText>,

@@ -168,6 +168,10 @@ impl Mode {
         })
     }
 
+    pub fn from_bits(bits: i64) -> Option<Self> {
+        u16::try_from(bits).ok().filter(|&bits| bits <= 0o7777).map(Self)
+    }
+
     pub fn bits(self) -> u16 {
         self.0
     }

@@ -32,6 +32,8 @@ pub(crate) enum IgnitionVersion {
     #[default]
     #[serde(rename = "3.3", alias = "3.3.0")]
     V3_3,
+    #[serde(rename = "2.3", alias = "2.3.0")]
+    V2_3,
     #[serde(rename = "3.0", alias = "3.0.0")]
     V3_0,
     #[serde(rename = "3.1", alias = "3.1.0")]
@@ -49,6 +51,7 @@ pub(crate) enum IgnitionVersion {
 impl IgnitionVersion {
     pub fn name(self) -> &'static str {
         match self {
+            Self::V2_3 => "2.3.0",
             Self::V3_0 => "3.0.0",
             Self::V3_1 => "3.1.0",
             Self::V3_2 => "3.2.0",
@@ -60,7 +63,12 @@ impl IgnitionVersion {
     }
 
     pub fn has_mount_options(self) -> bool {
-        self != Self::V3_0
+        !matches!(self, Self::V2_3 | Self::V3_0)
+    }
+
+    /// Whether it is laid out as Container Linux had it. Such an Ignition cannot unpack a data URL.
+    pub fn is_spec_2(self) -> bool {
+        self == Self::V2_3
     }
 }
 

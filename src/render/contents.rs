@@ -2,7 +2,8 @@
 
 use crate::diagnostic::{Sources, Span};
 use crate::host::{Command, Host};
-use crate::model::{Disk, DiskLocation, Machine, Nic};
+use crate::model::{Disk, DiskLocation, ExtraKind, Machine, Nic};
+use crate::secrets::mask_url;
 
 /// What sort of thing an [`Item`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,8 +19,12 @@ pub enum ItemKind {
     User,
     /// The time servers.
     Ntp,
-    /// A file, systemd units included.
+    /// A file, directory or link.
     File,
+    /// A systemd unit that the userdata names as one, and not as a file.
+    Unit,
+    /// More userdata, which the node fetches.
+    Config,
     /// A command that runs early in every boot.
     BootCommand,
     /// A command of the bootstrap, which runs once.
@@ -135,6 +140,17 @@ pub(super) fn list(machine: Machine<'_>, host: &Host<'_>, sources: &Sources) -> 
         let listed = item(ItemKind::File, &file.path, detail, file.origin.field, file.origin.span);
         items.push(Item { content: Some(file.content.as_bytes().to_vec()), ..listed });
     }
+    for extra in machine.pool.bootstrap.ignition_extras.iter().flat_map(|extras| &extras.entries) {
+        let (kind, name) = match extra.kind {
+            ExtraKind::Path => (ItemKind::File, extra.name.clone()),
+            ExtraKind::Unit => (ItemKind::Unit, extra.name.clone()),
+            ExtraKind::Account => (ItemKind::User, extra.name.clone()),
+            ExtraKind::Disk => (ItemKind::Disk, extra.name.clone()),
+            ExtraKind::Config => (ItemKind::Config, mask_url(&extra.name)),
+        };
+        items.push(item(kind, &name, extra.detail.clone(), "additionalConfig", extra.span));
+    }
+    items.sort_by_key(|item| item.kind as u8);
     items.extend(host.boot_commands.iter().map(|one| command(ItemKind::BootCommand, one)));
     items.extend(host.commands.iter().map(|one| command(ItemKind::Command, one)));
     items

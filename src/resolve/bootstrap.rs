@@ -23,18 +23,17 @@ impl Context<'_> {
             self.report_refused_with_ignition(spec);
         }
         let container_linux = spec.ignition.as_ref().and_then(|ignition| ignition.container_linux_config.as_ref());
-        if let Some(extra) = container_linux.and_then(|config| given(&config.additional_config)) {
-            let finding =
-                Finding::error(Code::Unsupported, extra.span, "Container Linux `additionalConfig` is not read");
-            self.report(finding.help("move its files and units to `files`, and enable the units in a command"));
-        }
+        let additional = container_linux.and_then(|config| config.additional_config.as_ref());
+        let mut files = self.files(&spec.files, scope);
+        let ignition_extras = additional.map(|config| self.container_linux(config, &mut files));
         let ntp = spec.ntp.as_ref().map(|ntp| Ntp {
             is_enabled: ntp.enabled.unwrap_or(true),
             servers: self.each(&ntp.servers, |server| Word::parse(server, "NTP server", ".:-", 253)),
             span: ntp.span,
         });
         Bootstrap {
-            files: self.files(&spec.files, scope),
+            files,
+            ignition_extras,
             users: self.users(&spec.users, scope),
             ntp,
             disk_setup: self.disk_setup(spec, scope.dialect),

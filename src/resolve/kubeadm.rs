@@ -49,9 +49,12 @@ impl Context<'_> {
             let message = "a worker cannot have `joinConfiguration.controlPlane`";
             self.report(Finding::error(Code::ConflictingFields, section.span, message).help("remove it"));
         }
-        if let Some(kubeconfig) = discovery_file.and_then(|file| file.kube_config.as_ref()) {
-            let finding = Finding::error(Code::Unsupported, kubeconfig.span, "`discovery.file.kubeConfig` is not read");
-            self.report(finding.help("put the kubeconfig in `files`, at `kubeConfigPath`"));
+        if let Some((file, kubeconfig)) = discovery_file.and_then(|file| Some((file, file.kube_config.as_ref()?))) {
+            self.take(AbsolutePath::parse(&file.kube_config_path));
+            if kubeconfig.user.auth_provider.is_some() == kubeconfig.user.exec.is_some() {
+                let message = "a discovery kubeconfig's `user` takes exactly one of `authProvider` and `exec`";
+                self.report(Finding::error(Code::ConflictingFields, kubeconfig.span, message).help("give one"));
+            }
         }
         KubeadmSections { cluster, init, join }
     }

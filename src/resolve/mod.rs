@@ -6,6 +6,7 @@
 mod bootstrap;
 mod catalog;
 mod cluster_api;
+mod container_linux;
 mod dcs;
 mod disk_setup;
 mod disks;

@@ -14,7 +14,7 @@ mod vault;
 pub(crate) use create::{NewSecret, create_missing, new_token};
 pub(crate) use kubeconfig::admin_kubeconfig;
 pub(crate) use material::{KeyPair, Material, StandIn};
-pub(crate) use redact::Disclosure;
+pub(crate) use redact::{Disclosure, mask_url};
 pub(crate) use token::{STAND_IN as TOKEN_STAND_IN, Token};
 pub(crate) use vault::{ServingProblem, Vault};
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 use super::token::{STAND_IN as TOKEN_STAND_IN, is_token};
 use crate::model::{FileContent, Password, UserFile};
 
@@ -42,6 +44,23 @@ impl Disclosure {
 
     pub fn text(self, text: &str) -> Cow<'_, str> {
         if self == Self::None { mask(text) } else { text.into() }
+    }
+
+    /// Part of an Ignition config.
+    pub fn config(self, config: &Value) -> Value {
+        match config {
+            _ if self != Self::None => config.clone(),
+            Value::Array(items) => items.iter().map(|item| self.config(item)).collect(),
+            Value::Object(fields) => (fields.iter())
+                .map(|(name, value)| match (name.as_str(), value.as_str()) {
+                    ("passwordHash", Some(_)) => (name, PASSWORD_STAND_IN.into()),
+                    ("source", Some(url)) => (name, mask_url(url).into()),
+                    _ => (name, self.config(value)),
+                })
+                .collect(),
+            Value::String(text) => mask(text).into(),
+            _ => config.clone(),
+        }
     }
 
     pub fn password(self, password: &Password) -> &str {
@@ -87,6 +106,16 @@ pub(super) fn mask(text: &str) -> Cow<'_, str> {
         copied = copied.max(end);
     }
     (masked + &text[copied..]).into()
+}
+
+/// Without its credentials and its query, which may be a signature. A data URL may hold anything.
+pub(crate) fn mask_url(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://").filter(|_| !url.starts_with("data:")) else {
+        return "data:,preview".to_owned();
+    };
+    let rest = rest.split('?').next().unwrap_or_default();
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
 }
 
 /// The values of `secret: …`, `password = "…"` and the like.

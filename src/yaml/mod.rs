@@ -3,6 +3,7 @@
 
 mod decode;
 mod edit;
+mod embedded;
 mod glob;
 mod parse;
 mod scalar;

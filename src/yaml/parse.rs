@@ -18,7 +18,10 @@ const SECRET_KEYS: &[&str] = &[
     "stringData",
     "content",
     "additionalConfig",
+    "inline",
     "passwd",
+    "password_hash",
+    "kubeConfig",
     "token",
     "tlsBootstrapToken",
     "kubectl.kubernetes.io/last-applied-configuration",
@@ -48,9 +51,9 @@ impl Parser {
                 self.hide_broken_document(file, range);
                 continue;
             }
-            let mut builder = Builder { parser: self, open: Vec::new(), anchors: HashMap::new(), roots: Vec::new() };
-            match builder.read(file, range.clone(), findings) {
-                Ok(()) => documents.extend(builder.roots.into_iter().filter(|root| !root.is_null())),
+            let span_of = |bytes: Range<usize>| file.span(range.start + bytes.start..range.start + bytes.end);
+            match self.read(&file.text[range.clone()], &span_of, findings) {
+                Ok(roots) => documents.extend(roots),
                 Err(finding) => {
                     findings.push(finding);
                     self.skipped_some = true;
@@ -59,6 +62,18 @@ impl Parser {
             }
         }
         documents
+    }
+
+    pub(super) fn read<'a>(
+        &mut self,
+        text: &'a str,
+        span_of: &dyn Fn(Range<usize>) -> Span,
+        findings: &mut Findings,
+    ) -> Result<Vec<Node<'a>>, Finding> {
+        let mut builder = Builder { parser: self, open: Vec::new(), anchors: HashMap::new(), roots: Vec::new() };
+        builder.read(text, span_of, findings)?;
+        builder.roots.retain(|root| !root.is_null());
+        Ok(builder.roots)
     }
 
     /// Without a tree nothing says which values are secret, so all are if any might be.
@@ -121,11 +136,15 @@ struct Builder<'p, 'a> {
 }
 
 impl<'a> Builder<'_, 'a> {
-    fn read(&mut self, file: &'a SourceFile, range: Range<usize>, findings: &mut Findings) -> Result<(), Finding> {
-        let span_of = |bytes: Range<usize>| file.span(range.start + bytes.start..range.start + bytes.end);
+    fn read(
+        &mut self,
+        text: &'a str,
+        span_of: &dyn Fn(Range<usize>) -> Span,
+        findings: &mut Findings,
+    ) -> Result<(), Finding> {
         // The last option matches the parser that Kubernetes uses.
         let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
-        for event in granit_parser::Parser::new_from_str_with_options(&file.text[range.clone()], options) {
+        for event in granit_parser::Parser::new_from_str_with_options(text, options) {
             let (event, place) = event.map_err(|error| {
                 let offset = error.marker().byte_offset().unwrap_or(0);
                 Finding::error(Code::YamlSyntax, span_of(offset..offset), error.info())
@@ -222,7 +241,8 @@ impl<'a> Builder<'_, 'a> {
                 return Err(Finding::error(Code::YamlSyntax, key.span, "a key must be text")
                     .help("put a value that starts with `{{` in quotes"));
             };
-            if may_hold_secret(name) {
+            // A Container Linux Config has a whole section of that name.
+            if may_hold_secret(name) && !(name == "passwd" && value.entries().is_some()) {
                 let span = Span { start: key.span.end.min(value.span.start), end: value.span.end };
                 self.parser.secret_spans.push(span);
             }

@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod api_versions;
 mod config_spec;
+mod container_linux;
 mod corpus;
 mod diagnostics;
 mod encryption;
@@ -14,3 +16,5 @@ mod media;
 mod node;
 mod properties;
 mod providers;
+mod public_templates;
+mod slotless;

@@ -16,6 +16,7 @@ pub const QUICKSTART: &str = include_str!("../../examples/quickstart.yaml");
 pub const PLAIN_VMS: &str = include_str!("../../examples/plain-vms.yaml");
 pub const VSPHERE: &str = include_str!("../../examples/vsphere.yaml");
 pub const DCS: &str = include_str!("../../examples/dcs.yaml");
+pub const ANY_PROVIDER: &str = include_str!("../../examples/any-provider.yaml");
 pub const HCS: &str = include_str!("../../examples/hcs.yaml");
 
 pub const SEED: [u8; 32] = [1; 32];

@@ -147,7 +147,10 @@ fn cloud_config_files(config: &Value) -> BTreeMap<String, File> {
 
 fn ignition_files(config: &Value) -> BTreeMap<String, File> {
     let bytes = |resource: &Value| {
-        let encoded = resource["source"].as_str().unwrap().strip_prefix("data:;base64,").unwrap();
+        let url = resource["source"].as_str().unwrap();
+        let Some(encoded) = url.strip_prefix("data:;base64,") else {
+            return format!("fetched from {url}\n").into_bytes();
+        };
         let content = BASE64_STANDARD.decode(encoded).unwrap();
         if resource["compression"] == "gzip" { gunzip(&content) } else { content }
     };

@@ -44,6 +44,8 @@ fn names(kind: ItemKind) -> (&'static str, &'static str) {
         ItemKind::User => ("user", "Users"),
         ItemKind::Ntp => ("ntp", "Time"),
         ItemKind::File => ("file", "Files"),
+        ItemKind::Unit => ("unit", "Units"),
+        ItemKind::Config => ("config", "Fetched userdata"),
         ItemKind::BootCommand => ("boot-command", "Commands in every boot"),
         ItemKind::Command => ("command", "Commands in the first boot"),
         _ => ("other", "Other"),

@@ -1,0 +1,70 @@
+//! YAML that stands as text inside other YAML, read so that its spans point into the same file.
+
+use std::ops::Range;
+
+use super::Parser;
+use super::tree::{Kind, Node};
+use crate::diagnostic::{Findings, Sources, Span};
+
+impl Parser {
+    /// The document in the scalar `outer`. Nothing if there is none, or after an error.
+    pub fn parse_embedded(
+        &mut self,
+        outer: &Node<'_>,
+        sources: &Sources,
+        findings: &mut Findings,
+    ) -> Option<Node<'static>> {
+        let text = outer.text()?;
+        let lines = aligned_lines(sources.text_of(outer.span), text);
+        let span_of = |range: Range<usize>| match &lines {
+            Some(lines) => {
+                let position = |offset: usize| {
+                    let (inner, written) = lines[lines.partition_point(|&(inner, _)| inner <= offset) - 1];
+                    outer.span.end.min(outer.span.start + (written + offset - inner) as u32)
+                };
+                Span { start: position(range.start), end: position(range.end) }
+            }
+            None => outer.span,
+        };
+        let known_secrets = self.secret_spans.len();
+        let roots = self.read(text, &span_of, findings);
+        let root = findings.take(roots)?.into_iter().next()?;
+        if lines.is_some() {
+            // Its own keys now say which parts are secret.
+            let whole = self.secret_spans[..known_secrets].iter().rposition(|span| span.end == outer.span.end);
+            whole.into_iter().for_each(|index| _ = self.secret_spans.swap_remove(index));
+        }
+        Some(root.into_owned())
+    }
+}
+
+/// Where each line of `text` starts in it and in `written`. Only a literal block has them line for line.
+fn aligned_lines(written: &str, text: &str) -> Option<Vec<(usize, usize)>> {
+    fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+        text.split('\n').scan(0, |start, line| {
+            Some((std::mem::replace(start, *start + line.len() + 1), line.trim_end_matches('\r')))
+        })
+    }
+    // The span may start at the block's header.
+    (0..2).find_map(|header| {
+        let written = lines(written).skip(header).chain(std::iter::repeat((written.len(), "")));
+        lines(text)
+            .zip(written)
+            .map(|((inner, line), (start, whole))| Some((inner, start + whole.strip_suffix(line)?.len())))
+            .collect()
+    })
+}
+
+impl Node<'_> {
+    fn into_owned(self) -> Node<'static> {
+        let kind = match self.kind {
+            Kind::Plain(text) => Kind::Plain(text.into_owned().into()),
+            Kind::Text(text) => Kind::Text(text.into_owned().into()),
+            Kind::List(items) => Kind::List(items.into_iter().map(Node::into_owned).collect()),
+            Kind::Map(entries) => {
+                Kind::Map(entries.into_iter().map(|(key, value)| (key.into_owned(), value.into_owned())).collect())
+            }
+        };
+        Node { span: self.span, kind }
+    }
+}
