@@ -54,9 +54,11 @@ mod check;
 
 mod render;
 
+pub mod reconcile;
+
 pub use diagnostic::{Code, Color, Diagnostic, Report, Severity, Sources};
 pub use emit::Medium;
 pub use manifest::Schema;
-pub use model::{Format, Role};
+pub use model::{Binding, Format, Role};
 pub use render::{Item, ItemKind, Machine, Model, NewSecrets, NewToken, Options, Rendered, compile};
 pub use yaml::Variables;

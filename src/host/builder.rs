@@ -29,7 +29,7 @@ pub(crate) enum Purpose {
 pub(crate) fn build<'m>(machine: Machine<'m>, inputs: Inputs<'m>, findings: &mut Findings) -> Host<'m> {
     let (pool, bootstrap) = (machine.pool, &machine.pool.bootstrap);
     let host = Host {
-        hostname: machine.slot().map(|_| &machine.member.name.value),
+        hostname: machine.slot().filter(|_| !machine.provided().hostname).map(|_| &machine.member.name.value),
         owns_hosts_file: false,
         nics: if pool.platform.configures_network { machine.nics() } else { &[] },
         files: Vec::new(),
@@ -99,6 +99,9 @@ impl<'m> Builder<'m, '_> {
     /// Adds a file of ours, unless the user has one at that path.
     pub fn add_file(&mut self, path: impl Into<Cow<'m, str>>, content: Content<'m>, mode: Mode, origin: Origin) {
         let path = path.into();
+        if self.machine.provided().files.contains(&&*path) {
+            return;
+        }
         for file in self.user_files.iter().filter(|file| is_within(&path, &file.path) || is_within(&file.path, &path)) {
             if file.path != path {
                 let message = format!("`{}` cannot be a file, because the node needs `{path}`", file.path);

@@ -65,7 +65,9 @@ fn run_users<'m>(builder: &mut Builder<'m, '_>, commands: &'m [UserText], field:
         let command = builder.command(command, field);
         builder.host.commands.push(command);
         if builder.machine.pool.bootstrap.on_failure == OnFailure::Stop {
-            builder.run("case $? in 0) ;; *) exit 1 ;; esac", builder.pool_origin());
+            // A provider that merges commands may drop a line that comes twice.
+            let mark = if builder.machine.cluster.is_bound() { format!(" # {field}[{index}]") } else { String::new() };
+            builder.run(format!("case $? in 0) ;; *) exit 1 ;; esac{mark}"), builder.pool_origin());
         }
     }
 }
@@ -114,7 +116,9 @@ fn check_mounts(builder: &mut Builder<'_, '_>) {
 
 fn join_script(builder: &Builder<'_, '_>) -> String {
     let (machine, configuration) = (builder.machine, builder.machine.cluster.configuration());
-    let pki = configuration.certificates_directory();
+    // A controller makes a worker's data without looking at the control plane.
+    let is_apart = machine.cluster.is_bound() && !machine.is_control_plane();
+    let pki = if is_apart { "/etc/kubernetes/pki" } else { configuration.certificates_directory() };
     let mut kept = vec!["/etc/kubernetes", "/var/lib/kubelet"];
     kept.extend((!is_within(pki, kept[0])).then_some(pki));
     let socket = given(&machine.registration().cri_socket).filter(|socket| !socket.contains(['{', '$']));
@@ -135,7 +139,7 @@ fn join_script(builder: &Builder<'_, '_>) -> String {
 /// The API server of the control plane that joins just before this one, while the cluster is new.
 fn predecessor(builder: &Builder<'_, '_>) -> Option<String> {
     let (own, cluster) = (builder.machine.member, builder.machine.cluster);
-    builder.peers().next().filter(|_| !cluster.is_initialized && !own.is_spare)?;
+    builder.peers().next().filter(|_| !cluster.is_initialized && !cluster.is_bound() && !own.is_spare)?;
     let earlier = cluster.machines().take_while(|machine| !std::ptr::eq(machine.member, own));
     let last = earlier.last().filter(|machine| machine.role != Role::Init)?;
     Some(SocketAddr::new(last.node_ip()?, last.api_port()).to_string())

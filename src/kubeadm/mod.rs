@@ -75,7 +75,8 @@ impl<'m, 'f> Writer<'m, 'f> {
     /// A user's text with the machine's values in place of `NODE_IP`, `PROVIDER_ID` and any Jinja that no node will expand.
     fn fill(&mut self, mut text: Cow<'m, str>, span: Span) -> Value<'m> {
         let machine = self.machine;
-        for word in ["NODE_IP", "PROVIDER_ID"].into_iter().filter(|_| machine.slot().is_some()) {
+        let is_ours = |word: &&str| machine.slot().is_some() && !(machine.cluster.is_bound() && *word == "PROVIDER_ID");
+        for word in ["NODE_IP", "PROVIDER_ID"].into_iter().filter(is_ours) {
             let places: Vec<_> = whole_words(&text, word).collect();
             if places.is_empty() {
                 continue;

@@ -14,7 +14,7 @@ impl<'m> Writer<'m, '_> {
         let written = &self.machine.pool.bootstrap.kubeadm.init;
         let mut tokens: Vec<_> = written.bootstrap_tokens.iter().map(|token| self.bootstrap_token(token)).collect();
         // No cluster exists yet with which the joiners' token could be registered.
-        tokens.extend(self.material.token.as_ref().map(|token| {
+        tokens.extend(self.material.token.as_ref().filter(|_| !self.machine.cluster.is_bound()).map(|token| {
             Map::new().with("token", token.value()).with("ttl", duration(token.lifetime.try_into().unwrap_or(i64::MAX)))
         }));
         let document = self

@@ -81,7 +81,9 @@ impl<'m> Machine<'m> {
     /// The kubelet's `node-ip`, unless the user's stands: one address, or two in a dual-stack cluster.
     pub fn node_ip_flag(&self) -> Option<String> {
         let is_written = self.registration().kubelet_extra_args.0.get("node-ip").is_some();
-        let first = self.node_ip().filter(|_| !is_written || self.pool.platform.slot_wins)?;
+        let first = self
+            .node_ip()
+            .filter(|_| (!is_written || self.pool.platform.slot_wins) && !self.provided().registration)?;
         let other = if first.is_ipv4() { Family::V6 } else { Family::V4 };
         let second = self.nics().first()?.address_of(other).filter(|_| self.cluster.network.has(other));
         Some(second.map_or_else(|| first.to_string(), |second| format!("{first},{second}")))
@@ -116,12 +118,13 @@ impl<'m> Machine<'m> {
 
     /// The Node's name, which may still hold Jinja. Absent when only the node will know it.
     pub fn node_name(&self) -> Option<Cow<'m, str>> {
-        let fixed = self.slot().and_then(|slot| slot.node_name.as_ref());
+        let slot = self.slot().filter(|_| !self.provided().registration);
+        let fixed = slot.and_then(|slot| slot.node_name.as_ref());
         match (fixed, given(&self.registration().name)) {
             (Some(name), _) => Some(name.as_str().into()),
             (None, Some(name)) if matches!(self.pool.bootstrap.dialect, Dialect::Literal) => Some(name.as_str().into()),
             (None, Some(name)) => Some(self.fill(name)),
-            (None, None) => self.slot().map(|_| self.member.name.short().into()),
+            (None, None) => slot.map(|_| self.member.name.short().into()),
         }
     }
 
@@ -133,7 +136,9 @@ impl<'m> Machine<'m> {
     /// A provider's nodes always have one, since their manifests point the kubelet at it. A stock
     /// node without a fixed address could not list that address, and signs its own.
     pub fn needs_serving_certificate(&self) -> bool {
-        self.slot().is_some() && (self.pool.platform.kind == PlatformKind::Managed || self.node_ip().is_some())
+        self.slot().is_some()
+            && !self.cluster.is_bound()
+            && (self.pool.platform.kind == PlatformKind::Managed || self.node_ip().is_some())
     }
 
     /// The pool's labels, annotations and taints, and then the slot's.

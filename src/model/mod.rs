@@ -1,5 +1,6 @@
 //! Clusters, pools and slots with checked values. Nothing here says which provider they came from.
 
+mod binding;
 mod bootstrap;
 mod catalog;
 mod cluster;
@@ -12,6 +13,8 @@ mod rollout;
 mod text;
 mod values;
 
+pub use binding::Binding;
+pub(crate) use binding::Provided;
 pub(crate) use bootstrap::*;
 pub(crate) use catalog::*;
 pub(crate) use cluster::*;

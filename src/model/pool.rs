@@ -1,8 +1,8 @@
 //! Machines that share a bootstrap configuration, and the slots that give each its identity.
 
 use super::{
-    AbsolutePath, Bootstrap, Disk, Format, HomeMount, Hostname, NetworkRenderer, Nic, OsImage, PoolRole, Resolver,
-    Rollout,
+    AbsolutePath, Bootstrap, Disk, Format, HomeMount, Hostname, NetworkRenderer, Nic, OsImage, PoolRole, Provided,
+    Resolver, Rollout,
 };
 use crate::diagnostic::Span;
 use crate::manifest::common::{Taint, TextMap};
@@ -67,6 +67,8 @@ pub(crate) struct Platform {
     /// Whether its admission takes only rollouts that remove a machine before they make one.
     pub refuses_surge: bool,
     pub image: Option<OsImage>,
+    /// Set if the provider will add to the userdata.
+    pub provided: Option<Provided>,
     pub pod_logs: PodLogs,
     pub home_mount: Option<HomeMount>,
     pub network_renderer: NetworkRenderer,
@@ -100,6 +102,7 @@ impl Platform {
             provider_id_prefix: None,
             refuses_surge: false,
             image: None,
+            provided: None,
             pod_logs: PodLogs::Unmoved,
             home_mount: None,
             network_renderer: NetworkRenderer::Both,

@@ -126,6 +126,7 @@ impl<'m> Machine<'m> {
     fn credentials(&self, now: Time) -> Result<(&'m Material, Option<KeyPair>), Findings> {
         let material =
             self.entry.material.get_or_init(|| Material::load(self.vault(), now)).as_ref().map_err(Findings::clone)?;
+        material.require_token(self.vault(), self.inner, now)?;
         let Some(authority) = material.authority_hashes.first().filter(|_| self.inner.needs_serving_certificate())
         else {
             return Ok((material, None));

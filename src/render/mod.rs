@@ -5,6 +5,7 @@ mod key_material;
 mod machine;
 mod options;
 mod rendered;
+mod single;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -15,6 +16,7 @@ pub use key_material::{NewSecrets, NewToken};
 pub use machine::Machine;
 pub use options::Options;
 pub use rendered::Rendered;
+pub(crate) use single::Single;
 
 use crate::check::check;
 use crate::diagnostic::{Findings, Report, Sources};

@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::diagnostic::{Allowance, Code};
 use crate::emit::Medium;
-use crate::model::Format;
+use crate::model::{Binding, Format};
 use crate::resolve::Request;
 use crate::secrets::Time;
 
@@ -65,6 +65,12 @@ impl Options {
     /// [`compile`](crate::compile) reports one that is malformed.
     pub fn kubernetes_version(mut self, version: impl Into<String>) -> Self {
         self.request.kubernetes_version = Some(version.into());
+        self
+    }
+
+    /// The data that `capiler-controller` publishes in this mode, for an infrastructure provider to add to.
+    pub fn binding(mut self, binding: Binding) -> Self {
+        self.request.binding = Some(binding);
         self
     }
 

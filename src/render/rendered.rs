@@ -19,6 +19,11 @@ impl Rendered {
         &self.user_data
     }
 
+    /// The language of [`Self::user_data`].
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
     /// The SHA-256 of [`Self::user_data`], in hexadecimal.
     pub fn sha256(&self) -> String {
         sha256(&self.user_data)

@@ -5,7 +5,7 @@ use super::machine_groups::{Group, GroupKind};
 use super::pool_builder::{PoolBuilder, drop_taken_spares};
 use super::provider::{Claims, Consumer, Infrastructure, Members, Provider};
 use super::settings::Parts;
-use super::{Context, dcs, hcs, vsphere};
+use super::{Context, binding, dcs, hcs, vsphere};
 use crate::diagnostic::{Code, Finding, Span, closest};
 use crate::manifest::cluster_api::{ClusterSpec, ControlPlaneSpec};
 use crate::manifest::common::ApiEndpoint;
@@ -27,7 +27,8 @@ pub(super) fn resolve<'a>(
     let settings =
         manifests.settings.get(cluster.namespace(), &cluster.name).map_or(&defaults, |settings| &settings.spec);
     let provider = provider(context, cluster);
-    let control_plane = control_plane(context, cluster, groups);
+    let (request, contract) = (context.request, binding::contract(cluster));
+    let control_plane = if request.subject.is_none() { control_plane(context, cluster, groups) } else { None };
     let mut builder = PoolBuilder {
         provider: provider.as_deref(),
         settings,
@@ -35,18 +36,22 @@ pub(super) fn resolve<'a>(
         control_plane_version: control_plane.map(|object| context.version(&object.spec.version).to_string()),
     };
     let mut pools: Vec<_> = control_plane.map(|object| builder.control_plane(context, object)).into_iter().collect();
-    pools.extend(builder.groups(context, groups));
+    pools.extend(match &request.subject {
+        Some(subject) => builder.subject(context, groups.first()?, subject, contract)?,
+        None => builder.groups(context, groups),
+    });
     drop_taken_spares(&mut pools);
 
     let mut infrastructure = provider?.infrastructure();
     match pools.first_mut().filter(|pool| pool.members.iter().all(|member| member.slot.is_some())) {
+        _ if request.binding.is_some() => {}
         Some(pool) => pick_coredns(context, cluster, &infrastructure, settings, pool),
         None => infrastructure.encryption = Writer::User,
     }
     let endpoint = endpoint(context, cluster, &infrastructure, settings);
     let network = &cluster.spec.cluster_network;
     let written_names = pools.first().map_or(0, |pool| pool.bootstrap.kubeadm.cluster.api_server.certSANs.len());
-    let parts = Parts {
+    let mut parts = Parts {
         name: &cluster.name,
         namespace: cluster.namespace(),
         vip: context.vip(&endpoint, infrastructure.load_balancer, settings.endpoint.vip.as_ref()),
@@ -58,6 +63,9 @@ pub(super) fn resolve<'a>(
         encryption: infrastructure.encryption,
         pools,
     };
+    if request.binding.is_some() {
+        context.bind_cluster(&mut parts, contract, infrastructure.load_balancer, settings);
+    }
     let cluster = context.cluster(parts, settings)?;
     report_added_names(context, &cluster, written_names);
     Some(cluster)

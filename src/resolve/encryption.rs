@@ -20,6 +20,8 @@ const FLAG: &str = "encryption-provider-config";
 #[derive(Clone, Copy)]
 pub(super) enum Writer<'a> {
     User,
+    /// Not even then is it ours to write or check.
+    Elsewhere,
     /// The infrastructure provider, from the Secret that its cluster object names, if any.
     Provider {
         reference: Option<&'a Reference>,
@@ -34,6 +36,9 @@ impl Context<'_> {
         settings: Option<&Spanned<node::Encryption>>,
         writer: Writer<'_>,
     ) {
+        if matches!(writer, Writer::Elsewhere) {
+            return;
+        }
         let asked = settings.map(|settings| self.encryption_settings(settings));
         if let Some(settings) = settings.filter(|_| cluster.pools[0].platform.kind == PlatformKind::Stock) {
             wire(&mut cluster.pools[0].bootstrap.kubeadm.cluster.value.api_server, settings);

@@ -3,10 +3,12 @@
 //! A faulty part is reported and left out, and the rest is still built, so that one run finds every
 //! mistake. The clusters may be rendered only if there was no error.
 
+mod binding;
 mod bootstrap;
 mod catalog;
 mod cluster_api;
 mod container_linux;
+mod contracts;
 mod dcs;
 mod disk_setup;
 mod disks;
@@ -26,17 +28,20 @@ mod pool_builder;
 mod provider;
 mod rollout;
 mod settings;
+mod subject;
 mod users;
 mod vsphere;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub(crate) use self::contracts::{CONTRACTS, Contract};
 use self::machine_groups::Group;
+pub(crate) use self::subject::Subject;
 use crate::diagnostic::{Code, Finding, Findings, Severity, Span, one_of};
 use crate::manifest::common::Reference;
 use crate::manifest::{Lookup, Manifests, Object, Store, share_namespace};
-use crate::model::{Catalog, Cluster, Format};
+use crate::model::{Binding, Catalog, Cluster, Format};
 use crate::yaml::Text;
 
 const MAX_MACHINES: usize = 100_000;
@@ -48,6 +53,9 @@ pub(crate) struct Request {
     pub format: Option<Format>,
     /// In place of every version in the manifests.
     pub kubernetes_version: Option<String>,
+    pub binding: Option<Binding>,
+    /// Set, with `binding`, if the input is one live Machine and not a whole cluster.
+    pub subject: Option<Subject>,
     pub is_initialized: bool,
     /// Whether the output is to boot, so that every referenced Secret must be there.
     pub is_bootable: bool,
@@ -60,7 +68,12 @@ pub(crate) fn resolve(manifests: &Manifests, request: &Request, findings: &mut F
     let own = manifests.node_clusters.iter().filter(|cluster| wanted(&cluster.name));
     let managed = manifests.clusters.iter().filter(|cluster| wanted(&cluster.name));
     context.report_cluster_names(own.clone().map(|own| &own.name).chain(managed.clone().map(|managed| &managed.name)));
-    context.report_orphans();
+    if request.subject.is_none() {
+        context.report_orphans();
+    }
+    if request.binding.is_some() {
+        own.clone().for_each(|cluster| context.report(binding::refusal(&cluster.name)));
+    }
 
     let pools = by_cluster(manifests.node_pools.iter(), |pool| &pool.spec.cluster);
     let groups = by_cluster(Group::all(manifests), |group| group.cluster);

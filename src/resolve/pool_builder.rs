@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Context;
+use super::binding::bind_members;
 use super::bootstrap::Scope;
 use super::machine_groups::{Group, GroupKind};
 use super::provider::{Claims, Consumer, Members, Provider};
@@ -34,12 +35,12 @@ pub(super) fn drop_taken_spares(pools: &mut [Pool]) {
 }
 
 /// What each machine of a pool is made from.
-struct Recipe<'r> {
-    version: &'r Text,
-    config: &'r KubeadmConfigSpec,
-    metadata: &'r Metadata,
-    taints: &'r [Taint],
-    strategy: Option<&'r Strategy>,
+pub(super) struct Recipe<'r> {
+    pub version: &'r Text,
+    pub config: &'r KubeadmConfigSpec,
+    pub metadata: &'r Metadata,
+    pub taints: &'r [Taint],
+    pub strategy: Option<&'r Strategy>,
 }
 
 pub(super) struct PoolBuilder<'p, 'a> {
@@ -145,7 +146,7 @@ impl<'a> PoolBuilder<'_, 'a> {
         Some(pool)
     }
 
-    fn pool(
+    pub fn pool(
         &self,
         context: &mut Context<'a>,
         consumer: &Consumer<'_>,
@@ -155,7 +156,7 @@ impl<'a> PoolBuilder<'_, 'a> {
         let written = recipe.config.format.unwrap_or(consumer.name.with(Format::default()));
         let Metadata { labels, annotations, .. } = recipe.metadata;
         let mut node = context.node_metadata(labels, annotations, recipe.taints);
-        let (members, platform) = match members {
+        let (mut members, platform) = match members {
             Some(Members::Slotted { members, platform, only_format }) => {
                 if written.value != only_format {
                     context.report(refused_format(consumer.name, written, only_format));
@@ -172,6 +173,7 @@ impl<'a> PoolBuilder<'_, 'a> {
             }
             None => (Vec::new(), Platform::new(PlatformKind::Managed)),
         };
+        context.request.binding.into_iter().for_each(|binding| bind_members(binding, &mut members));
         let format = context.output_format(written);
         let scope = Scope {
             namespace: consumer.namespace,

@@ -8,7 +8,7 @@ use super::vault::{Destination, Shared};
 use super::{Random, Time, Token, Vault, format_time, random_bytes, seeded};
 use crate::diagnostic::{Code, Finding, Findings};
 use crate::manifest::kubeadm::KeyAlgorithm;
-use crate::model::{Cluster, Mode, given};
+use crate::model::{Cluster, Machine, Mode, Pool, Role, given};
 
 /// Two PEM files.
 #[derive(Clone)]
@@ -75,6 +75,9 @@ impl Material {
     }
 
     pub fn load(vault: Vault<'_>, now: Time) -> Result<Self, Findings> {
+        if vault.cluster.is_bound() && vault.cluster.control_plane_places().next().is_none() {
+            return Ok(Self::for_workers(vault, now)?);
+        }
         let (mut findings, mut missing) = (Findings::default(), Vec::new());
         let mut material =
             Self { shared_files: Vec::new(), authority_hashes: Vec::new(), token: None, encryption_file: None };
@@ -98,14 +101,22 @@ impl Material {
             }
             material.encryption_file = file.flatten();
         }
+        if vault.cluster.is_bound() {
+            material.token = findings.take(vault.published_token()).flatten().or_else(|| live_token(vault, now).ok());
         // For a new cluster, the one command that makes the missing keys makes the token too.
-        if needs_token(vault.cluster) && (missing.is_empty() || vault.cluster.is_initialized) {
+        } else if needs_token(vault.cluster) && (missing.is_empty() || vault.cluster.is_initialized) {
             material.token = findings.take(live_token(vault, now));
         }
         if !missing.is_empty() {
             findings.push(vault.missing(&missing));
         }
         if findings.has_errors() { Err(findings) } else { Ok(material) }
+    }
+
+    /// A bound cluster's token may be absent, as its init machine has no use for one.
+    pub fn require_token(&self, vault: Vault<'_>, machine: Machine<'_>, now: Time) -> Result<(), Finding> {
+        let is_lacking = self.token.is_none() && machine.role != Role::Init && joins_by_our_token(machine.pool);
+        if is_lacking { live_token(vault, now).map(drop) } else { Ok(()) }
     }
 
     pub fn authority_certificate(&self) -> &[u8] {
@@ -123,8 +134,12 @@ pub(super) fn authority_algorithm(cluster: &Cluster) -> KeyAlgorithm {
 }
 
 pub(super) fn needs_token(cluster: &Cluster) -> bool {
-    let mut discoveries = cluster.pools.iter().map(|pool| &pool.bootstrap.kubeadm.join.discovery);
-    discoveries.any(|discovery| discovery.file.is_none() && given(&discovery.bootstrap_token.token).is_none())
+    cluster.pools.iter().any(joins_by_our_token)
+}
+
+fn joins_by_our_token(pool: &Pool) -> bool {
+    let discovery = &pool.bootstrap.kubeadm.join.discovery;
+    discovery.file.is_none() && given(&discovery.bootstrap_token.token).is_none()
 }
 
 fn live_token(vault: Vault<'_>, now: Time) -> Result<Token, Finding> {

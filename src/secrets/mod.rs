@@ -1,6 +1,7 @@
 //! Key material: reading it from Secrets in Cluster API's layout, making what is missing, and
 //! standing in for it in a preview. Time and randomness are arguments.
 
+mod bound;
 mod certificate;
 mod create;
 mod encryption;
@@ -11,10 +12,11 @@ mod redact;
 mod token;
 mod vault;
 
+pub(crate) use bound::JOIN_TOKEN_KEY;
 pub(crate) use create::{NewSecret, create_missing, new_token};
 pub(crate) use kubeconfig::admin_kubeconfig;
 pub(crate) use material::{KeyPair, Material, StandIn};
-pub(crate) use redact::{Disclosure, mask_url};
+pub(crate) use redact::{Disclosure, mask, mask_url};
 pub(crate) use token::{STAND_IN as TOKEN_STAND_IN, Token};
 pub(crate) use vault::{ServingProblem, Vault};
 
@@ -47,7 +49,7 @@ pub(crate) fn sha256(content: impl AsRef<[u8]>) -> String {
 }
 
 /// RFC 3339, in UTC.
-fn format_time(time: Time) -> String {
+pub(crate) fn format_time(time: Time) -> String {
     let timestamp = i64::try_from(time).ok().and_then(|time| jiff::Timestamp::from_second(time).ok());
     timestamp.unwrap_or(jiff::Timestamp::MAX).to_string()
 }

@@ -71,7 +71,7 @@ impl Disclosure {
 
 /// Replaces private keys, encryption keys, join tokens, password hashes, and the values of settings
 /// with names such as `password`.
-pub(super) fn mask(text: &str) -> Cow<'_, str> {
+pub(crate) fn mask(text: &str) -> Cow<'_, str> {
     let mut found: Vec<(usize, usize, &str)> = Vec::new();
     for (start, marker) in text.match_indices("PRIVATE KEY-----") {
         let body = start + marker.len();

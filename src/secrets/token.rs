@@ -18,13 +18,19 @@ pub(crate) struct Token {
 impl Token {
     pub const DEFAULT_LIFETIME: Time = super::DAY;
 
-    pub(super) fn generate(now: Time, lifetime: Time, random: &mut Random) -> Self {
+    pub fn generate(now: Time, lifetime: Time, random: &mut Random) -> Self {
         const ALPHABET: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyz";
         // Drawing six bits and dropping the misses keeps the characters equally likely.
         let mut characters = std::iter::repeat_with(|| random_bytes::<1>(random)[0] & 63)
             .filter_map(|index| ALPHABET.get(usize::from(index)).map(|&byte| char::from(byte)));
         let id = characters.by_ref().take(6).collect();
         Self { id, secret: characters.take(16).collect(), expiry: now.saturating_add(lifetime), lifetime }
+    }
+
+    /// A token that exists, and is to last `lifetime` from `now`.
+    pub fn parse(text: &str, now: Time, lifetime: Time) -> Option<Self> {
+        let (id, secret) = text.split_once('.').filter(|_| is_token(text))?;
+        Some(Self { id: id.to_owned(), secret: secret.to_owned(), expiry: now.saturating_add(lifetime), lifetime })
     }
 
     pub(super) fn stand_in() -> Self {
@@ -53,7 +59,7 @@ impl Token {
         ]
     }
 
-    pub(super) fn id(&self) -> &str {
+    pub fn id(&self) -> &str {
         &self.id
     }
 

@@ -198,7 +198,7 @@ pub(super) fn field(secret: &Object<Secret>, key: &str) -> Result<Vec<u8>, Findi
     secret.spec.get(key)?.filter(|value| !value.is_empty()).ok_or_else(|| faulty(secret, &format!("has no `{key}`")))
 }
 
-fn bundle(secret: &Object<Secret>, text: &[u8]) -> Result<Vec<Certificate>, Finding> {
+pub(super) fn bundle(secret: &Object<Secret>, text: &[u8]) -> Result<Vec<Certificate>, Finding> {
     parse_bundle(text).ok_or_else(|| faulty(secret, "has no readable PEM certificate in `tls.crt`"))
 }
 
@@ -240,7 +240,7 @@ fn check_public_key(secret: &Object<Secret>, pair: &KeyPair) -> Result<(), Findi
     is_listed.then_some(()).ok_or_else(|| faulty(secret, "has a `tls.crt` that is not the public half of `tls.key`"))
 }
 
-fn check_expiry(secret: &Object<Secret>, certificate: &Certificate, now: Time) -> Result<(), Finding> {
+pub(super) fn check_expiry(secret: &Object<Secret>, certificate: &Certificate, now: Time) -> Result<(), Finding> {
     let message =
         || format!("the certificate in Secret `{}` expired at {}", secret.name, format_time(expiry(certificate)));
     (now < expiry(certificate)).then_some(()).ok_or_else(|| {

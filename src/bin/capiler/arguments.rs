@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use capiler::{Code, Format, Medium, Options, Schema};
+use capiler::{Binding, Code, Format, Medium, Options, Schema};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
@@ -88,6 +88,9 @@ pub struct Render {
     /// Override the manifests' format
     #[arg(long, value_parser = format())]
     pub format: Option<Format>,
+    /// Write what capiler-controller publishes in this mode, which leaves out what the infrastructure provider adds
+    #[arg(long, value_name = "MODE", value_parser = choice(Binding::ALL.iter().map(|&mode| (mode.name(), mode)).collect()))]
+    pub binding: Option<Binding>,
     /// Also pack the userdata as an ISO image, vSphere guestinfo values or a Cluster API bootstrap Secret
     #[arg(long, value_parser = choice(vec![("iso", Medium::Iso), ("guestinfo", Medium::GuestInfo), ("secret", Medium::Secret)]))]
     pub media: Option<Medium>,

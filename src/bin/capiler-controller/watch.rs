@@ -1,0 +1,158 @@
+//! Tells which objects of a kind have changed. Only metadata is fetched, and only two numbers of it are kept.
+
+use std::collections::{HashMap, HashSet};
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use kube::api::{DynamicObject, ListParams, ObjectMeta, WatchEvent, WatchParams};
+use kube::{Api, Error};
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+
+use crate::log;
+use crate::queue::{Change, Key};
+use crate::server::{Kind, Server};
+
+const WATCH_SECONDS: u32 = 240;
+const LIST_PATIENCE: Duration = Duration::from_secs(60);
+const RETRY: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(8)];
+
+pub enum Notice {
+    /// With the object's resource version, unless it is gone.
+    Changed(Key, Change, Option<String>),
+    /// Whether the watch has caught up, or has failed.
+    Health(bool),
+}
+
+pub struct Watch<'a, F> {
+    server: &'a Server,
+    kind: Kind,
+    namespace: Option<&'a str>,
+    selector: Option<String>,
+    notify: F,
+    /// Each object's resource version and generation.
+    known: HashMap<Key, (Option<String>, Option<i64>)>,
+}
+
+impl<'a, F: Fn(Notice)> Watch<'a, F> {
+    pub fn new(
+        server: &'a Server,
+        kind: Kind,
+        namespace: Option<&'a str>,
+        selector: Option<String>,
+        notify: F,
+    ) -> Self {
+        Self {
+            server,
+            kind,
+            namespace: namespace.filter(|_| kind.is_namespaced),
+            selector,
+            notify,
+            known: HashMap::new(),
+        }
+    }
+
+    /// Never ends.
+    pub async fn run(mut self) {
+        let (mut delay, mut last_error) = (RETRY[0], None);
+        loop {
+            let error = match self.list().await {
+                Ok((api, version)) => {
+                    (delay, last_error) = (RETRY[0], None);
+                    (self.notify)(Notice::Health(true));
+                    self.follow(&api, version).await
+                }
+                Err(error) => Some(error),
+            };
+            if let Some(error) = error {
+                (self.notify)(Notice::Health(false));
+                self.server.forget(self.kind);
+                if last_error.replace(error.clone()).is_none_or(|last| last != error) {
+                    log::warning("cannot watch", json!({"kind": self.kind.name, "error": error}));
+                }
+            }
+            sleep(delay).await;
+            delay = RETRY[1].min(delay * 2);
+        }
+    }
+
+    async fn list(&mut self) -> Result<(Api<DynamicObject>, String), String> {
+        let resource = patiently(self.server.resource(self.kind)).await?.ok_or("the kind is not installed")?;
+        let api = match self.namespace {
+            Some(namespace) => Api::<DynamicObject>::namespaced_with(self.server.client.clone(), namespace, &resource),
+            None => Api::all_with(self.server.client.clone(), &resource),
+        };
+        let mut options = ListParams { label_selector: self.selector.clone(), ..ListParams::default().limit(250) };
+        let mut unseen: HashSet<_> = self.known.keys().cloned().collect();
+        loop {
+            let page = patiently(api.list_metadata(&options)).await?;
+            for object in page.items {
+                unseen.remove(&self.key(&object.metadata));
+                self.apply(object.metadata);
+            }
+            options.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if options.continue_token.is_none() {
+                unseen.into_iter().for_each(|key| self.remove(key));
+                return Ok((api, page.metadata.resource_version.unwrap_or_default()));
+            }
+        }
+    }
+
+    /// Ends when it is time to list again, with the error if that is the reason.
+    async fn follow(&mut self, api: &Api<DynamicObject>, mut version: String) -> Option<String> {
+        let options =
+            WatchParams { label_selector: self.selector.clone(), ..WatchParams::default().timeout(WATCH_SECONDS) };
+        loop {
+            let from = version.clone();
+            let events = async {
+                let mut events = pin!(api.watch_metadata(&options, &from).await?);
+                while let Some(event) = events.try_next().await? {
+                    let reached = match event {
+                        WatchEvent::Added(object) | WatchEvent::Modified(object) => self.apply(object.metadata),
+                        WatchEvent::Deleted(object) => {
+                            self.remove(self.key(&object.metadata));
+                            object.metadata.resource_version
+                        }
+                        WatchEvent::Bookmark(bookmark) => Some(bookmark.metadata.resource_version),
+                        WatchEvent::Error(status) => return Err(Error::Api(status)),
+                    };
+                    version = reached.unwrap_or_default();
+                }
+                Ok(())
+            };
+            // The server ends a watch in time, unless the connection has died in silence.
+            match timeout(Duration::from_secs(u64::from(WATCH_SECONDS) + 10), events).await {
+                Ok(Ok(())) => sleep(RETRY[0]).await,
+                Ok(Err(Error::Api(status))) if status.code == 410 => return None,
+                Ok(Err(error)) => return Some(log::describe(&error)),
+                Err(_) => return Some("the connection has gone silent".to_owned()),
+            }
+        }
+    }
+
+    fn key(&self, metadata: &ObjectMeta) -> Key {
+        Key::new(self.kind.name, metadata.namespace.as_deref(), metadata.name.as_deref().unwrap_or_default())
+    }
+
+    /// Gives the resource version.
+    fn apply(&mut self, metadata: ObjectMeta) -> Option<String> {
+        let (key, version, generation) = (self.key(&metadata), metadata.resource_version, metadata.generation);
+        let change = match self.known.insert(key.clone(), (version.clone(), generation)) {
+            Some((old, _)) if old == version => return version,
+            Some((_, old)) if old == generation => Change::Status,
+            _ => Change::Spec,
+        };
+        (self.notify)(Notice::Changed(key, change, version.clone()));
+        version
+    }
+
+    fn remove(&mut self, key: Key) {
+        self.known.remove(&key);
+        (self.notify)(Notice::Changed(key, Change::Spec, None));
+    }
+}
+
+async fn patiently<T>(call: impl Future<Output = Result<T, Error>>) -> Result<T, String> {
+    timeout(LIST_PATIENCE, call).await.map_err(|_| "no answer".to_owned())?.map_err(|error| log::describe(&error))
+}

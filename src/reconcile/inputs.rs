@@ -1,0 +1,282 @@
+//! Gathers the objects that one config's data is made from, cut down to the fields that the compiler reads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use serde_json::{Map, Value, json};
+
+use super::messages;
+use super::objects::{CLUSTER_NAME_LABEL, Case, annotation, encoded, group, items, name, text};
+use super::outcome::{Flow, Problem, Topic};
+use super::request::Kind;
+use crate::diagnostic::Sources;
+use crate::model::{Binding, ENCRYPTION_KEY, Role, encryption_secret_name};
+use crate::render::{Options, Single};
+use crate::resolve::{CONTRACTS, Contract, Subject};
+use crate::secrets::{JOIN_TOKEN_KEY, sha256};
+
+/// The one annotation that the compiler reads.
+const ALLOW: &str = "capiler.dev/allow";
+
+pub(super) enum Slot {
+    /// The mode is deferred, or the machine has no pool.
+    Unwanted,
+    Unclaimed,
+    Claimed(String),
+}
+
+/// A Secret of the cluster's key material that does not exist.
+pub(super) struct AbsentKey {
+    pub name: String,
+    /// One that a control-plane provider makes.
+    pub is_authority: bool,
+    /// One that nobody but the user can make.
+    pub is_supplied: bool,
+}
+
+pub(super) struct Inputs {
+    /// JSON by kind and name, which is what diagnostics give as the file.
+    pub documents: BTreeMap<String, String>,
+    pub slot: Slot,
+    pub absent_keys: Vec<AbsentKey>,
+    role: Role,
+    /// Deferred unless a pool is among the documents.
+    binding: Binding,
+    control_plane_version: Option<String>,
+    token: Option<String>,
+}
+
+impl Inputs {
+    pub fn binding(case: Case<'_>) -> Binding {
+        let contract = contract(case).filter(|_| !case.is_pool());
+        contract.map_or(Binding::Deferred, |contract| case.given.policy.binding_of(contract.machine_kind))
+    }
+
+    /// `slot` is the one that published data was made for.
+    pub fn gather(case: Case<'_>, role: Role, binding: Binding, slot: Option<&str>) -> Flow<Self> {
+        let mut inputs = Self {
+            documents: BTreeMap::new(),
+            slot: Slot::Unwanted,
+            absent_keys: Vec::new(),
+            role,
+            binding: Binding::Deferred,
+            control_plane_version: control_plane_version(case)?,
+            token: None,
+        };
+        inputs.add(case.config, if case.config["spec"].is_null() { json!({}) } else { case.config["spec"].clone() });
+        let mut machine = pick(case.machine_spec(), &["version", "taints", "failureDomain", "infrastructureRef"]);
+        machine["clusterName"] = name(case.cluster).into();
+        machine["bootstrap"] = json!({"configRef": {"name": name(case.config)}});
+        inputs.add_as(case.owner, Kind::MACHINE.name, machine);
+
+        let mut cluster = pick(&case.cluster["spec"], &["clusterNetwork", "controlPlaneEndpoint"]);
+        let reference = &case.cluster["spec"]["infrastructureRef"];
+        let known =
+            CONTRACTS.iter().filter_map(|contract| contract.cluster_kind).find(|&kind| reference["kind"] == kind);
+        let infrastructure = known.map_or(Ok(None), |kind| provider_object(case, kind, reference, Sharing::Shared))?;
+        if let Some(infrastructure) = infrastructure {
+            cluster["infrastructureRef"] = json!({"kind": infrastructure["kind"], "name": name(infrastructure)});
+            inputs.add(infrastructure, infrastructure["spec"].clone());
+        }
+        inputs.add(case.cluster, cluster);
+        let settings = case.observed.get_shared(case.target(Kind::SETTINGS, name(case.cluster)))?;
+        settings.into_iter().for_each(|settings| inputs.add(settings, settings["spec"].clone()));
+
+        if let Some(contract) = contract(case).filter(|_| binding != Binding::Deferred) {
+            inputs.add_slot(case, contract, binding, slot)?;
+        }
+        let is_ours = !CONTRACTS.iter().any(|contract| contract.cluster_kind == known && contract.adds.encryption);
+        let provider =
+            settings.and_then(|settings| settings["spec"]["encryption"].as_object()).map(|all| all.get("provider"));
+        inputs
+            .add_secrets(case, is_ours && provider.is_some_and(|provider| provider.is_none_or(|name| name != "kms")))?;
+        Ok(inputs)
+    }
+
+    /// In a data Secret, where `capiler render` finds it too.
+    pub fn add_token(&mut self, case: Case<'_>, token: &str) {
+        let metadata = json!({"name": case.secret_name(), "labels": {CLUSTER_NAME_LABEL: name(case.cluster)}});
+        let data = json!({JOIN_TOKEN_KEY: encoded(token)});
+        self.token =
+            Some(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}).to_string());
+    }
+
+    pub fn digests(&self) -> BTreeMap<String, String> {
+        let version = self.control_plane_version.as_ref().map(|version| ("the control plane's version", version));
+        let all = self.documents.iter().map(|(name, document)| (name.as_str(), document)).chain(version);
+        all.map(|(name, content)| (name.to_owned(), sha256(content)[..16].to_owned())).collect()
+    }
+
+    pub fn compile(&self, case: Case<'_>) -> Result<Single, Problem> {
+        let mut sources = Sources::new();
+        for (name, document) in &self.documents {
+            sources.add(name, document.as_str());
+        }
+        sources.add("the join token", self.token.as_deref().unwrap_or_default());
+        let subject = Subject {
+            is_control_plane: self.role != Role::Worker,
+            slot: if let Slot::Claimed(slot) = &self.slot { Some(slot.clone()) } else { None },
+            control_plane_version: self.control_plane_version.clone(),
+        };
+        let options = case.given.policy.allowed.iter().copied().fold(Options::new(), Options::allow);
+        Single::compile(sources, options, subject, self.role, self.binding, case.given.now)
+            .map_err(|report| messages::problem(Topic::Configuration, &report, self))
+    }
+
+    fn add_slot(&mut self, case: Case<'_>, contract: &Contract, binding: Binding, recorded: Option<&str>) -> Flow<()> {
+        let reference = &case.machine_spec()["infrastructureRef"];
+        let Some(machine) = provider_object(case, contract.machine_kind, reference, Sharing::Own)? else {
+            return Ok(());
+        };
+        let claim = |pool| recorded.or_else(|| (contract.claim)(machine, pool));
+        let slot = |claim: Option<&str>| claim.map_or(Slot::Unclaimed, |slot| Slot::Claimed(slot.to_owned()));
+        if contract.pools.is_empty() {
+            self.slot = slot(claim(&Value::Null));
+        }
+        let Some(fields) = contract.pools.iter().find(|fields| machine["spec"][fields.reference].is_object()) else {
+            return Ok(());
+        };
+        let Some(pool) = provider_object(case, fields.kind, &machine["spec"][fields.reference], Sharing::Shared)?
+        else {
+            return Ok(());
+        };
+        let claim = claim(pool);
+        (self.slot, self.binding) = (slot(claim), binding);
+
+        // A control plane needs its peers' addresses. A worker needs its own slot, or any while it has none.
+        let mut spec = pool["spec"].clone();
+        if let Some(slots) = spec[fields.slots].as_array_mut().filter(|_| self.role == Role::Worker) {
+            slots.retain(|slot| claim.is_none_or(|claim| slot[contract.slot_key] == claim));
+            slots.truncate(1);
+        }
+        self.add(pool, spec);
+        let mut spec = machine["spec"].clone();
+        spec.as_object_mut()
+            .into_iter()
+            .for_each(|spec| spec.retain(|key, _| !contract.runtime_fields.contains(&key.as_str())));
+        self.add_as(machine, contract.template_kind, json!({"template": {"spec": spec}}));
+
+        let mut domain = text(&case.machine_spec()["failureDomain"]);
+        for &kind in contract.domain_kinds {
+            let target = domain.map(|name| Kind::infrastructure(kind).at("", name));
+            let Some(object) = target.map_or(Ok(None), |target| case.observed.get_shared(target))? else { break };
+            self.add(object, object["spec"].clone());
+            domain = text(&object["spec"]["failureDomain"]);
+        }
+        Ok(())
+    }
+
+    fn add_secrets(&mut self, case: Case<'_>, has_encryption_key: bool) -> Flow<()> {
+        let spec = &case.config["spec"];
+        let files = items(&spec["files"]).iter().map(|file| &file["contentFrom"]["secret"]);
+        let referenced = files.chain(items(&spec["users"]).iter().map(|user| &user["passwdFrom"]["secret"]));
+        let mut wanted: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+        for (name, key) in referenced.filter_map(|reference| text(&reference["name"]).zip(text(&reference["key"]))) {
+            if case.observed.get_shared(case.target(Kind::SECRET, name))?.is_none() {
+                let message = format!("Secret `{name}`, which the config refers to, does not exist");
+                return Err(Problem::failed(Topic::Configuration, Problem::SECRET_NOT_FOUND, message).into());
+            }
+            wanted.entry(name.to_owned()).or_default().insert(key);
+        }
+
+        let is_external = spec["clusterConfiguration"]["etcd"]["external"].is_object();
+        let (is_control_plane, cluster) = (self.role != Role::Worker, name(case.cluster));
+        let pair: &[&str] = if is_control_plane { &["tls.crt", "tls.key"] } else { &["tls.crt"] };
+        let authority = |suffix, is_supplied| {
+            (AbsentKey { name: format!("{cluster}-{suffix}"), is_authority: true, is_supplied }, pair)
+        };
+        let mut keys = vec![authority("ca", false)];
+        if is_control_plane {
+            keys.extend([authority("etcd", is_external), authority("proxy", false), authority("sa", false)]);
+            keys.extend(is_external.then(|| authority("apiserver-etcd-client", true)));
+            let encryption =
+                AbsentKey { name: encryption_secret_name(cluster), is_authority: false, is_supplied: false };
+            keys.extend(has_encryption_key.then_some((encryption, &[ENCRYPTION_KEY][..])));
+        }
+        for (key, fields) in keys {
+            match case.observed.get_shared(case.target(Kind::SECRET, &key.name))? {
+                Some(_) => wanted.entry(key.name).or_default().extend(fields),
+                None => self.absent_keys.push(key),
+            }
+        }
+
+        for (name, keys) in wanted {
+            let Some(secret) = case.observed.get_shared(case.target(Kind::SECRET, &name))? else { continue };
+            let data = pick(&secret["data"], &Vec::from_iter(keys));
+            self.insert(secret, json!({"kind": "Secret", "data": data}));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, object: &Value, spec: Value) {
+        self.add_as(object, text(&object["kind"]).unwrap_or_default(), spec);
+    }
+
+    fn add_as(&mut self, object: &Value, kind: &str, spec: Value) {
+        self.insert(object, json!({"kind": kind, "spec": spec}));
+    }
+
+    fn insert(&mut self, object: &Value, mut document: Value) {
+        document["apiVersion"] = object["apiVersion"].clone();
+        document["metadata"] = pick(&object["metadata"], &["name", "namespace"]);
+        if let Some(allowed) = annotation(object, ALLOW) {
+            document["metadata"]["annotations"] = json!({ALLOW: allowed});
+        }
+        document.sort_all_objects();
+        let label = format!("{}/{}", text(&object["kind"]).unwrap_or_default(), name(object));
+        self.documents.insert(label, as_yaml(&document));
+    }
+}
+
+fn contract(case: Case<'_>) -> Option<&'static Contract> {
+    CONTRACTS.iter().find(|contract| case.machine_spec()["infrastructureRef"]["kind"] == contract.machine_kind)
+}
+
+#[derive(PartialEq)]
+enum Sharing {
+    Own,
+    Shared,
+}
+
+/// Nothing if it is at an API version that we cannot read, which makes it another provider's of the same name.
+fn provider_object<'p>(
+    case: Case<'p>,
+    kind: &'static str,
+    reference: &Value,
+    sharing: Sharing,
+) -> Flow<Option<&'p Value>> {
+    let (kind, name) = (Kind::infrastructure(kind), text(&reference["name"]).unwrap_or("-"));
+    let target = kind.at(text(&reference["namespace"]).unwrap_or(&case.given.namespace), name);
+    let object = if sharing == Sharing::Own { case.observed.get(target)? } else { case.observed.get_shared(target)? };
+    let object =
+        object.ok_or_else(|| Problem::waiting("WaitingForObject", format!("{} `{name}` does not exist", kind.name)))?;
+    Ok(Some(object).filter(|object| object["apiVersion"] == format!("{}/{}", kind.group, kind.versions[0])))
+}
+
+/// Read only where a file asks for it, so that an upgrade of the control plane is no change to any other config.
+fn control_plane_version(case: Case<'_>) -> Flow<Option<String>> {
+    let reference = &case.cluster["spec"]["controlPlaneRef"];
+    let is_wanted = items(&case.config["spec"]["files"]).iter().any(|file| file["contentFormat"] == "Template");
+    let is_readable = reference["kind"] == Kind::CONTROL_PLANE.name && group(reference) == Kind::CONTROL_PLANE.group;
+    let Some(name) = text(&reference["name"]).filter(|_| is_wanted && is_readable) else { return Ok(None) };
+    let control_plane = case.observed.get_shared(case.target(Kind::CONTROL_PLANE, name))?;
+    Ok(control_plane.and_then(|object| text(&object["spec"]["version"])).map(str::to_owned))
+}
+
+fn pick(object: &Value, keys: &[&str]) -> Value {
+    keys.iter().filter_map(|&key| Some((key.to_owned(), object.get(key)?.clone()))).collect::<Map<_, _>>().into()
+}
+
+/// JSON with a field to a line, and escapes for the characters that YAML would fold or refuse.
+fn as_yaml(document: &Value) -> String {
+    let mut yaml = String::new();
+    for character in format!("{document:#}").chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                let _ = write!(yaml, "\\u{:04x}", u32::from(character));
+            }
+            _ => yaml.push(character),
+        }
+    }
+    yaml
+}

@@ -1,0 +1,147 @@
+//! The fields of live objects that decisions rest on, at either API version.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use super::Given;
+use super::observed::Observed;
+use super::request::{Kind, Target};
+use super::{Request, Verb};
+
+pub(super) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+pub(super) const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+pub(super) const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
+/// On a config whose status names a Secret that is held back until a slot is claimed.
+pub(super) const AWAITING_SLOT: &str = "capiler.dev/awaiting-slot";
+
+/// Empty text counts as absent.
+pub(super) fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"]).unwrap_or_default()
+}
+
+pub(super) fn annotation<'v>(object: &'v Value, key: &str) -> Option<&'v str> {
+    object["metadata"]["annotations"][key].as_str()
+}
+
+pub(super) fn is_deleted(object: &Value) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
+}
+
+/// The group of an object or a reference.
+pub(super) fn group(object: &Value) -> &str {
+    text(&object["apiGroup"]).or_else(|| Some(text(&object["apiVersion"])?.split_once('/')?.0)).unwrap_or_default()
+}
+
+pub(super) fn secret_value(secret: &Value, key: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(text(&secret["data"][key])?).ok()
+}
+
+pub(super) fn encoded(value: impl AsRef<[u8]>) -> Value {
+    BASE64_STANDARD.encode(value).into()
+}
+
+pub(super) fn owner_reference(owner: &Value) -> Value {
+    json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name(owner), "uid": owner["metadata"]["uid"]})
+}
+
+pub(super) fn controller_reference(owner: &Value) -> Value {
+    let mut reference = owner_reference(owner);
+    reference["controller"] = true.into();
+    reference
+}
+
+/// A merge patch that the server refuses if `object` has changed since it was read.
+pub(super) fn patch(verb: Verb, target: Target, object: &Value, mut change: Value) -> Request {
+    change["metadata"]["resourceVersion"] = object["metadata"]["resourceVersion"].clone();
+    Request::write(verb, target, &change)
+}
+
+/// A config with its owner and its Cluster.
+#[derive(Clone, Copy)]
+pub(super) struct Case<'p> {
+    pub given: &'p Given,
+    pub observed: &'p Observed,
+    pub config: &'p Value,
+    /// A Machine or a MachinePool.
+    pub owner: &'p Value,
+    pub cluster: &'p Value,
+}
+
+impl<'p> Case<'p> {
+    /// An object in the config's namespace.
+    pub fn target(&self, kind: Kind, name: &str) -> Target {
+        kind.at(&self.given.namespace, name)
+    }
+
+    /// `<cluster>-<suffix>`
+    pub fn cluster_object(&self, kind: Kind, suffix: &str) -> Target {
+        self.target(kind, &format!("{}-{suffix}", name(self.cluster)))
+    }
+
+    pub fn patch_config(&self, change: Value) -> Request {
+        patch(Verb::Patch, self.target(Kind::CONFIG, &self.given.name), self.config, change)
+    }
+
+    pub fn is_pool(&self) -> bool {
+        self.owner["kind"] == Kind::MACHINE_POOL.name
+    }
+
+    pub fn machine_spec(&self) -> &'p Value {
+        if self.is_pool() { &self.owner["spec"]["template"]["spec"] } else { &self.owner["spec"] }
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        !self.is_pool() && !self.owner["metadata"]["labels"][CONTROL_PLANE_LABEL].is_null()
+    }
+
+    /// Whether a node may yet boot from the data. One of a MachinePool always may.
+    pub fn expects_a_node(&self) -> bool {
+        !is_deleted(self.owner) && (self.is_pool() || text(&self.owner["status"]["nodeRef"]["name"]).is_none())
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.cluster["spec"]["paused"] == true || annotation(self.config, "cluster.x-k8s.io/paused").is_some()
+    }
+
+    pub fn has_infrastructure(&self) -> bool {
+        let status = &self.cluster["status"];
+        status["infrastructureReady"] == true || status["initialization"]["infrastructureProvisioned"] == true
+    }
+
+    pub fn is_initialized(&self) -> bool {
+        let status = &self.cluster["status"];
+        let says_so =
+            |condition: &Value| condition["type"] == "ControlPlaneInitialized" && condition["status"] == "True";
+        status["initialization"]["controlPlaneInitialized"] == true || items(&status["conditions"]).iter().any(says_so)
+    }
+
+    pub fn awaits_slot(&self) -> bool {
+        annotation(self.config, AWAITING_SLOT).is_some()
+    }
+
+    /// The data Secret's name, once the config's status or the owner has given it out.
+    pub fn announced_secret(&self) -> Option<&'p str> {
+        let status = &self.config["status"];
+        let is_ready = status["ready"] == true || status["initialization"]["dataSecretCreated"] == true;
+        text(&self.machine_spec()["bootstrap"]["dataSecretName"])
+            .or(text(&status["dataSecretName"]).filter(|_| is_ready))
+    }
+
+    /// Whether a provider may have read the data.
+    pub fn is_published(&self) -> bool {
+        self.announced_secret().is_some() && !self.awaits_slot()
+    }
+
+    pub fn secret_name(&self) -> &'p str {
+        self.announced_secret().unwrap_or(&self.given.name)
+    }
+}
