@@ -54,10 +54,13 @@ mod check;
 
 mod render;
 
+mod inspect;
+
 pub mod reconcile;
 
 pub use diagnostic::{Code, Color, Diagnostic, Report, Severity, Sources};
 pub use emit::Medium;
+pub use inspect::Inspection;
 pub use manifest::Schema;
 pub use model::{Binding, Format, Role};
 pub use render::{Item, ItemKind, Machine, Model, NewSecrets, NewToken, Options, Rendered, compile};

@@ -1,9 +1,7 @@
 //! Kubernetes Secrets.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
 use super::common::TextMap;
+use super::decode_base64;
 use crate::diagnostic::{Code, Finding, Span};
 
 /// Values stay encoded until asked for, so that a faulty Secret which nothing uses does no harm.
@@ -34,12 +32,4 @@ impl Secret {
                 .help("encode it, or move it under `stringData`")
         })
     }
-}
-
-/// Standard base64, which may be wrapped.
-pub(crate) fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
-    BASE64_STANDARD.decode(text).ok().or_else(|| {
-        let joined: Vec<u8> = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-        BASE64_STANDARD.decode(joined).ok()
-    })
 }

@@ -25,21 +25,24 @@ pub enum ItemKind {
     Unit,
     /// More userdata, which the node fetches.
     Config,
+    /// Any other setting, by its name alone.
+    Setting,
     /// A command that runs early in every boot.
     BootCommand,
     /// A command of the bootstrap, which runs once.
     Command,
 }
 
-/// One thing that lands on a node. [`Machine::contents`](crate::Machine::contents) gives them.
+/// One thing that lands on a node. [`Machine::contents`](crate::Machine::contents) and
+/// [`Inspection::items`](crate::Inspection::items) give them.
 #[derive(Clone, Debug)]
 pub struct Item {
-    kind: ItemKind,
-    name: String,
-    detail: String,
-    content: Option<Vec<u8>>,
-    field: &'static str,
-    position: Option<(String, usize)>,
+    pub(crate) kind: ItemKind,
+    pub(crate) name: String,
+    pub(crate) detail: String,
+    pub(crate) content: Option<Vec<u8>>,
+    pub(crate) field: &'static str,
+    pub(crate) position: Option<(String, usize)>,
 }
 
 impl Item {
@@ -58,7 +61,7 @@ impl Item {
         &self.detail
     }
 
-    /// A file's content. A later item with the same path is appended to it.
+    /// A file's or unit's content. A later item with the same path is appended to it.
     pub fn content(&self) -> Option<&[u8]> {
         self.content.as_deref()
     }

@@ -1,15 +1,16 @@
 //! `files`: works out each file's bytes once, so that both formats deliver the same.
 
-use std::io::Read;
-
 use super::bootstrap::Scope;
 use super::{Context, go_template};
 use crate::diagnostic::{Code, Finding, Span};
-use crate::manifest::decode_base64;
 use crate::manifest::kubeadm::{ContentFormat, Encoding, File};
+use crate::manifest::{Unpacking, decode_base64, gunzip};
 use crate::model::{AbsolutePath, Dialect, FileContent, Mode, Owner, Usage, UserFile, given, is_within};
 
-const MAX_DECOMPRESSED_BYTES: u64 = 16 << 20;
+/// For one file, unpacked.
+const MAX_FILE_BYTES: usize = 16 << 20;
+/// For the files of all pools together, each pool having its own copy.
+pub(super) const MAX_CONTENT_BYTES: usize = 128 << 20;
 
 impl Context<'_> {
     pub(super) fn files(&mut self, files: &[File], scope: &Scope<'_>) -> Vec<UserFile> {
@@ -58,13 +59,31 @@ impl Context<'_> {
         })
     }
 
+    /// Only the first refusal is reported.
+    fn admit_content(&mut self, bytes: usize, span: Span) -> Option<()> {
+        let room = self.content_room?;
+        self.content_room = room.checked_sub(bytes);
+        if self.content_room.is_none() {
+            let message = format!("with this one, the pools' files come to more than {} MiB", MAX_CONTENT_BYTES >> 20);
+            self.report(
+                Finding::error(Code::InputTooLarge, span, message)
+                    .help("put large files in the image, or use `--cluster`"),
+            );
+        }
+        self.content_room.map(drop)
+    }
+
     fn content(&mut self, file: &File, mut written: Vec<u8>, scope: &Scope<'_>) -> Option<FileContent> {
         let span = file.path.span;
+        self.admit_content(written.len(), span)?;
         if file.content_format == Some(ContentFormat::Template) {
             written = self.take(go_template::expand(&written, scope.control_plane_version, span))?;
         }
         if let Some(encoding) = file.encoding {
-            return self.take(decode(written, encoding.value, encoding.span)).map(FileContent::Bytes);
+            let mut room = MAX_FILE_BYTES;
+            let decoded = decode(written, encoding.value, encoding.span, &mut room);
+            self.admit_content(MAX_FILE_BYTES - room, span)?;
+            return self.take(decoded).map(FileContent::Bytes);
         }
         let mut text = match String::from_utf8(written) {
             Ok(text) => text,
@@ -87,7 +106,7 @@ fn clash(first: &UserFile, second: &UserFile) -> Finding {
     Finding::error(Code::DuplicatePath, second.span, message).related(first.span, "the other is here").help("keep one")
 }
 
-fn decode(mut content: Vec<u8>, encoding: Encoding, span: Span) -> Result<Vec<u8>, Finding> {
+fn decode(mut content: Vec<u8>, encoding: Encoding, span: Span, room: &mut usize) -> Result<Vec<u8>, Finding> {
     let refuse = |problem: &str| {
         Finding::error(Code::InvalidContent, span, format!("this file's content {problem}"))
             .help("`encoding` says how the content is already encoded; leave it out for plain text")
@@ -98,11 +117,11 @@ fn decode(mut content: Vec<u8>, encoding: Encoding, span: Span) -> Result<Vec<u8
     if encoding == Encoding::Base64 {
         return Ok(content);
     }
-    let mut plain = Vec::new();
-    let mut reader = flate2::read::MultiGzDecoder::new(&content[..]).take(MAX_DECOMPRESSED_BYTES + 1);
-    if reader.read_to_end(&mut plain).map_err(|_| refuse("is not gzip"))? as u64 > MAX_DECOMPRESSED_BYTES {
-        let message = format!("this file unpacks to more than {} MiB", MAX_DECOMPRESSED_BYTES >> 20);
-        return Err(Finding::error(Code::InputTooLarge, span, message).help("put it in the image instead"));
-    }
-    Ok(plain)
+    gunzip(&content, room).map_err(|problem| match problem {
+        Unpacking::NotGzip => refuse("is not gzip"),
+        Unpacking::TooLarge => {
+            let message = format!("this file unpacks to more than {} MiB", MAX_FILE_BYTES >> 20);
+            Finding::error(Code::InputTooLarge, span, message).help("put it in the image instead")
+        }
+    })
 }

@@ -63,7 +63,15 @@ pub(crate) struct Request {
 
 pub(crate) fn resolve(manifests: &Manifests, request: &Request, findings: &mut Findings) -> Vec<Cluster> {
     let catalog = Arc::new(catalog::resolve(manifests, findings));
-    let mut context = Context { manifests, catalog, request, findings, machines: 0, has_stray_pool: false };
+    let mut context = Context {
+        manifests,
+        catalog,
+        request,
+        findings,
+        machines: 0,
+        content_room: Some(files::MAX_CONTENT_BYTES),
+        has_stray_pool: false,
+    };
     let wanted = |name: &Text| request.cluster.as_ref().is_none_or(|cluster| *cluster == name.value);
     let own = manifests.node_clusters.iter().filter(|cluster| wanted(&cluster.name));
     let managed = manifests.clusters.iter().filter(|cluster| wanted(&cluster.name));
@@ -105,6 +113,8 @@ struct Context<'a> {
     findings: &'a mut Findings,
     /// How many have been asked for so far.
     machines: usize,
+    /// How many more bytes of files there may be. Nothing once there are too many.
+    content_room: Option<usize>,
     /// Whether a NodePool names no cluster, and so may be the one that some cluster lacks.
     has_stray_pool: bool,
 }

@@ -9,6 +9,7 @@ mod key;
 mod kubeconfig;
 mod material;
 mod redact;
+mod scan;
 mod token;
 mod vault;
 
@@ -16,7 +17,8 @@ pub(crate) use bound::JOIN_TOKEN_KEY;
 pub(crate) use create::{NewSecret, create_missing, new_token};
 pub(crate) use kubeconfig::admin_kubeconfig;
 pub(crate) use material::{KeyPair, Material, StandIn};
-pub(crate) use redact::{Disclosure, mask, mask_url};
+pub(crate) use redact::Disclosure;
+pub(crate) use scan::{hide_file, hide_text, mask, mask_url};
 pub(crate) use token::{STAND_IN as TOKEN_STAND_IN, Token};
 pub(crate) use vault::{ServingProblem, Vault};
 

@@ -175,13 +175,11 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let boolean = |node: &Node<'_>| if let Some(Scalar::Bool(value)) = node.scalar() { Some(value) } else { None };
-        visitor.visit_bool(self.expect("true or false", boolean).unwrap_or_default())
+        visitor.visit_bool(self.expect("true or false", Node::boolean).unwrap_or_default())
     }
 
     fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let integer = |node: &Node<'_>| if let Some(Scalar::Int(value)) = node.scalar() { Some(value) } else { None };
-        visitor.visit_i64(self.expect("a whole number", integer).unwrap_or_default())
+        visitor.visit_i64(self.expect("a whole number", Node::integer).unwrap_or_default())
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

@@ -39,10 +39,16 @@ pub(crate) struct Parser {
     pub secret_spans: Vec<Span>,
     /// Whether a document was lost to an error.
     pub skipped_some: bool,
+    /// The scalars tagged `!!binary`, which are left in base64. Without a list the tag is an error.
+    pub binary_spans: Option<Vec<Span>>,
     alias_bytes: usize,
 }
 
 impl Parser {
+    pub fn taking_binary() -> Self {
+        Self { binary_spans: Some(Vec::new()), ..Self::default() }
+    }
+
     /// The documents of `file`. One with an error is reported and left out, and the next is still read.
     pub fn parse<'a>(&mut self, file: &'a SourceFile, findings: &mut Findings) -> Vec<Node<'a>> {
         let mut documents = Vec::new();
@@ -158,6 +164,16 @@ impl<'a> Builder<'_, 'a> {
                         None if matches!(style, ScalarStyle::Plain { .. }) => Kind::Plain(value),
                         None | Some(Some("str")) => Kind::Text(value),
                         Some(Some("int" | "float" | "bool" | "null")) => Kind::Plain(value),
+                        Some(_)
+                            if let Some(spans) = self
+                                .parser
+                                .binary_spans
+                                .as_mut()
+                                .filter(|_| tag.iter().any(|tag| tag.suffix().ends_with("binary"))) =>
+                        {
+                            spans.push(span);
+                            Kind::Text(value)
+                        }
                         Some(_) => {
                             return Err(Finding::error(Code::YamlSyntax, span, "this value has an unknown `!` tag")
                                 .help("put the value in quotes if the `!` belongs to it"));

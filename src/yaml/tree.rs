@@ -37,6 +37,14 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn boolean(&self) -> Option<bool> {
+        if let Scalar::Bool(value) = self.scalar()? { Some(value) } else { None }
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        if let Scalar::Int(value) = self.scalar()? { Some(value) } else { None }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(&self.kind, Kind::Plain(text) if Scalar::is_null(text))
     }

@@ -30,6 +30,10 @@ fn template(vrid: &str) -> Report {
     compile(sources, &Options::new()).map_or_else(|report| report, |model| model.report().clone())
 }
 
+fn inspected(content: &str) -> Report {
+    capiler::Inspection::new("user-data", content).err().unwrap_or_default()
+}
+
 #[test]
 #[rustfmt::skip]
 fn input() {
@@ -41,6 +45,7 @@ fn input() {
         Case::new(UndefinedVariable, template("${VRID} # ${A}"), template("${VRID:=51}")),
         Case::new(InvalidVariable, template("${VRID-51}"), template("${VRID:-51}")),
         Case::new(InvalidValue, template("${BIG}"), template("${BIG:1}")),
+        Case::new(UnknownUserData, inspected("runcmd: []"), inspected("#cloud-config\nruncmd: []")),
         quick(YamlSyntax, "  role: worker", "\trole: worker", "  role: worker\t"),
         quick(YamlSyntax, "[example.org]", "[example.org", "[example.org,]"),
         quick(DuplicateKey, "  role: worker", "  role: worker\n  role: worker", "  role: worker\n  # role: worker"),

@@ -9,6 +9,7 @@ mod container_linux;
 mod corpus;
 mod diagnostics;
 mod encryption;
+mod inspect;
 mod jinja;
 mod key_material;
 mod kubeadm;

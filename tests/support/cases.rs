@@ -39,7 +39,8 @@ pub fn prove(subject: &str, cases: impl IntoIterator<Item = Case>) {
     let (mut text, mut wrong) = (String::new(), String::new());
     for (index, Case { code, failing, near_miss }) in cases.into_iter().enumerate() {
         let is_helpful = |found: &capiler::Diagnostic| {
-            found.help().is_some() && (found.line().is_some() || found.code() == Code::NoCluster)
+            found.help().is_some()
+                && (found.line().is_some() || [Code::NoCluster, Code::UnknownUserData].contains(&found.code()))
         };
         if codes(&failing) != [code] || !failing.diagnostics().iter().all(is_helpful) {
             wrong += &format!("case {index}: expected one {code} with a place and a fix, and got:\n{failing}\n\n");

@@ -38,6 +38,8 @@ pub enum Command {
     Check(crate::check::Check),
     /// List what lands on one node, and which field put it there
     Show(Show),
+    /// List the files, units and commands in userdata that anything made
+    Inspect(crate::inspect::Inspect),
     /// Make keys, join tokens and kubeconfigs
     #[command(subcommand)]
     Secrets(Secrets),

@@ -6,6 +6,8 @@ mod console;
 mod explain;
 mod failure;
 mod input;
+mod inspect;
+mod items;
 mod output;
 mod render;
 mod secrets;
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
         Command::Check(check) => check::run(check, &mut console),
         Command::Explain(explain) => explain::run(explain, console.output),
         Command::Show(show) => show::run(show, &mut console),
+        Command::Inspect(inspect) => inspect::run(inspect, &mut console),
         Command::Secrets(secrets) => secrets::run(secrets, &mut console),
         Command::Schema { kind } => console::print(kind.to_json()),
     };

@@ -29,6 +29,12 @@ macro_rules! input {
                 example: "replicas: ${WORKERS-2}",
                 fix: "Write `${NAME}` or `${NAME:=default}`, and `NAME='value'` in the variables file.",
             }
+            UnknownUserData = "unknown-userdata" {
+                summary: "What `inspect` was given is not userdata.",
+                reason: "cloud-init ignores a document without its header, and Ignition one without a version.",
+                example: "runcmd: [reboot]   # with no `#cloud-config` above it",
+                fix: "Pass one cloud-config or Ignition config, or the one Secret that holds it.",
+            }
             YamlSyntax = "yaml-syntax" {
                 summary: "A file is not valid YAML or JSON.",
                 reason: "The document is skipped, so nothing in it is checked. The file's other documents are still \

@@ -1,0 +1,169 @@
+//! Finds what looks like a secret in free text. Each search takes time in proportion to the text.
+
+use std::borrow::Cow;
+
+use super::redact::{KEY_STAND_IN, PASSWORD_STAND_IN};
+use super::token::{STAND_IN as TOKEN_STAND_IN, is_token};
+
+const HIDDEN: &str = "[hidden]";
+
+/// A secret's start and end, and a stand-in that its reader would accept.
+type Found = (usize, usize, &'static str);
+
+/// With stand-ins for private keys, encryption keys, join tokens, password hashes, and the values
+/// of settings with names such as `password`.
+pub(crate) fn mask(text: &str) -> Cow<'_, str> {
+    replace(text, |stand_in| stand_in)
+}
+
+/// The same for people to read, with nothing that could pass for a real value.
+pub(crate) fn hide_text(text: &str) -> Cow<'_, str> {
+    replace(text, |stand_in| if stand_in.starts_with('\n') { "\n[hidden]\n" } else { HIDDEN })
+}
+
+pub(crate) fn hide_file(path: &str, content: &[u8]) -> Vec<u8> {
+    if is_key_file(path) {
+        return format!("{HIDDEN}\n").into();
+    }
+    let chunks = content.utf8_chunks().map(|chunk| [hide_text(chunk.valid()).as_bytes(), chunk.invalid()].concat());
+    chunks.flatten().collect()
+}
+
+pub(super) fn is_key_file(path: &str) -> bool {
+    [".key", ".p12", ".pfx", ".keytab"].iter().any(|extension| path.ends_with(extension))
+}
+
+/// Without its credentials and its query, which may be a signature. A data URL may hold anything.
+pub(crate) fn mask_url(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://").filter(|_| !url.starts_with("data:")) else {
+        return "data:,preview".to_owned();
+    };
+    let rest = rest.split('?').next().unwrap_or_default();
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
+}
+
+fn replace(text: &str, choose: fn(&'static str) -> &'static str) -> Cow<'_, str> {
+    let mut found: Vec<Found> = private_keys(text).chain(password_hashes(text)).chain(tokens(text)).collect();
+    found.extend(named_values(text));
+    if found.is_empty() {
+        return text.into();
+    }
+    found.sort_unstable();
+    let (mut masked, mut copied) = (String::new(), 0);
+    for (start, end, stand_in) in found {
+        if start >= copied {
+            masked.extend([&text[copied..start], choose(stand_in)]);
+        }
+        copied = copied.max(end);
+    }
+    (masked + &text[copied..]).into()
+}
+
+fn private_keys(text: &str) -> impl Iterator<Item = Found> {
+    let mut covered = 0;
+    text.match_indices("PRIVATE KEY-----").filter_map(move |(start, marker)| {
+        text.get(covered..start)?.rsplit("-----").next().filter(|label| label.starts_with("BEGIN"))?;
+        let body = start + marker.len();
+        covered = text[body..].find("-----END").map_or(text.len(), |end| body + end);
+        Some((body, covered, "\npreview\n"))
+    })
+}
+
+fn password_hashes(text: &str) -> impl Iterator<Item = Found> {
+    let mut covered = 0;
+    text.match_indices('$').filter_map(move |(start, _)| {
+        let is_hash = |prefix: &&str| start >= covered && text[start + 1..].starts_with(prefix);
+        ["1$", "2a$", "2b$", "2y$", "5$", "6$", "y$"].iter().find(|prefix| is_hash(prefix))?;
+        covered = start + run(&text[start..], "$./=");
+        (covered - start > 20).then_some((start, covered, PASSWORD_STAND_IN))
+    })
+}
+
+fn tokens(text: &str) -> impl Iterator<Item = Found> {
+    text.match_indices('.').filter_map(|(dot, _)| {
+        let is_bounded =
+            |start: usize| run(&text[dot + 1..], "") == 16 && !text[..start].ends_with(char::is_alphanumeric);
+        let start =
+            dot.checked_sub(6).filter(|&start| text.get(start..dot + 17).is_some_and(is_token) && is_bounded(start));
+        Some((start?, dot + 17, TOKEN_STAND_IN))
+    })
+}
+
+/// The values of `secret: …`, `password = "…"` and the like.
+fn named_values(text: &str) -> Vec<Found> {
+    const NAMES: [&str; 8] = ["secret", "password", "passwd", "token", "auth", "key-data", "accesskey", "secretkey"];
+    let ends_in_name = |before: &[u8]| {
+        NAMES.iter().any(|name| {
+            before.len() >= name.len() && before[before.len() - name.len()..].eq_ignore_ascii_case(name.as_bytes())
+        })
+    };
+    let separators = text.bytes().enumerate().filter(|&(_, byte)| byte == b':' || byte == b'=');
+    let values =
+        separators.filter(|&(index, _)| ends_in_name(text[..index].trim_end_matches(['"', '\'', ' ']).as_bytes()));
+    let mut covered = 0;
+    let values = values.filter_map(|(index, _)| {
+        if index < covered {
+            return None;
+        }
+        let after = text[index + 1..].trim_start_matches([' ', '\t', '\r', '\n', '|', '>', '-']);
+        let quote = after.chars().next().filter(|first| "\"'".contains(*first));
+        let value = &after[quote.map_or(0, |_| 1)..];
+        let length = value
+            .find(|c: char| quote.map_or(c.is_whitespace() || ",;}]\"'".contains(c), |quote| c == quote || c == '\n'));
+        let (start, value) = (text.len() - value.len(), &value[..length.unwrap_or(value.len())]);
+        // A short value may be the name of the next setting.
+        covered = if value.len() > 256 { start + value.len() } else { start };
+        // A path, a variable, a nested map or a switch is no secret. A key may start with a slash, though.
+        let is_key = value.len() >= 24 && value.len() % 4 == 0 && run(value, "+/=") == value.len();
+        let is_other =
+            value.starts_with(['/', '$', '{', '[', '`']) || value.ends_with(':') || ["true", "false"].contains(&value);
+        (is_key || (!is_other && value.len() >= 4 && !is_token(value))).then_some((
+            start,
+            start + value.len(),
+            KEY_STAND_IN,
+        ))
+    });
+    values.collect()
+}
+
+/// The length of the run of letters, digits and `marks` that `text` starts with.
+fn run(text: &str, marks: &str) -> usize {
+    text.find(|character: char| !character.is_ascii_alphanumeric() && !marks.contains(character)).unwrap_or(text.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::mask;
+
+    #[test]
+    fn secrets_in_free_text_are_masked() {
+        for text in [
+            "-----BEGIN EC PRIVATE KEY-----\nMARKER\n-----END EC PRIVATE KEY-----\n",
+            "-----BEGIN OPENSSH PRIVATE KEY-----\nMARKER",
+            "keys:\n- name: a\n  secret: /MARKERMARKERMARKERMARKERMARKERMARKERMARKER=\n",
+            "secret: >-\n  MARKERMARKER\n",
+            r#"{"secret":"MARKER"}"#,
+            "password = \"two MARKER words\"",
+            "export API_TOKEN=MARKER",
+            "usermod -p '$6$salt$MARKERMARKERMARKERMARKER' ops",
+            "kubeadm join --token abcdef.marker0123456789 host",
+        ] {
+            assert!(!mask(text).to_uppercase().contains("MARKER"), "{text}");
+        }
+    }
+
+    #[test]
+    fn text_that_only_mentions_secrets_is_left_alone() {
+        for text in [
+            "resources: [secrets]",
+            "token=$(cat /x)",
+            "secret:\n  name: a",
+            "token: /var/run/t",
+            "awk '{print $1$2}'",
+            "é.é",
+        ] {
+            assert_eq!(mask(text), text);
+        }
+    }
+}
