@@ -17,7 +17,7 @@ pub(super) fn write(host: &Host<'_>, version: IgnitionVersion) -> String {
         let is_whole = file.is_generated && host.files.iter().all(|other| !other.append || other.path != file.path);
         match file.path.strip_prefix(UNIT_DIRECTORY).filter(|_| is_whole && file.timing == Timing::Early) {
             Some(name) => add_unit(&mut units, name, text(&file.content)),
-            None => add_file(&mut files, file, version),
+            None => add_file(&mut files, file, host, version),
         }
     }
     for name in &host.enabled_units {
@@ -60,6 +60,19 @@ pub(super) fn data_url(content: &[u8]) -> String {
     url
 }
 
+/// As Cluster API writes it. A provider finds words such as `NODE_IP` in this, where base64 would hide them.
+fn readable_url(content: &[u8]) -> String {
+    let mut url = "data:,".to_owned();
+    for &byte in content {
+        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+            url.push(byte.into());
+        } else {
+            url += &format!("%{byte:02X}");
+        }
+    }
+    url
+}
+
 fn filled<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
     Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
 }
@@ -93,11 +106,12 @@ fn add_unit(units: &mut Vec<spec::Unit>, name: &str, contents: String) {
 }
 
 /// A path may be listed only once, so what is appended joins the entry before it.
-fn add_file(files: &mut Vec<spec::File>, file: &File<'_>, version: IgnitionVersion) {
+fn add_file(files: &mut Vec<spec::File>, file: &File<'_>, host: &Host<'_>, version: IgnitionVersion) {
     let (placed, bytes) = (Placed::new(file), file.content.as_bytes());
     let compress = file.compress && !version.is_spec_2();
+    let plain_url = if host.is_edited_later { readable_url } else { data_url };
     let resource = spec::Resource {
-        source: Some(if compress { data_url(&gzip(bytes)) } else { data_url(bytes) }),
+        source: Some(if compress { data_url(&gzip(bytes)) } else { plain_url(bytes) }),
         compression: compress.then(|| "gzip".to_owned()),
         ..Default::default()
     };

@@ -43,6 +43,7 @@ pub(crate) fn build<'m>(machine: Machine<'m>, inputs: Inputs<'m>, findings: &mut
         commands: Vec::new(),
         kubeadm_config: String::new(),
         must_spare_disks: false,
+        is_edited_later: machine.cluster.is_bound(),
     };
     let mut builder = Builder { machine, inputs, host, user_files: Vec::new(), needs: Needs::default(), findings };
     // The user's files come first, so that each of ours can see whether it is wanted.

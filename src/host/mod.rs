@@ -50,6 +50,8 @@ pub(crate) struct Host<'m> {
     pub kubeadm_config: String,
     /// Whether the reader itself must not touch a disk, since it acts before our guard can.
     pub must_spare_disks: bool,
+    /// Whether an infrastructure provider will edit the userdata before the node reads it.
+    pub is_edited_later: bool,
 }
 
 /// The field that asked for something, and where it is written.

@@ -19,6 +19,7 @@ const ROLE: &str = "capiler.dev/role";
 const BINDING: &str = "capiler.dev/binding";
 const SLOT: &str = "capiler.dev/slot";
 const INPUTS: &str = "capiler.dev/inputs";
+const WARNINGS: &str = "capiler.dev/warnings";
 pub(super) const SHA256: &str = "capiler.dev/sha256";
 
 /// What the data was made from, as the Secret's annotations tell it.
@@ -26,6 +27,7 @@ pub(super) struct Record<'a> {
     pub role: Role,
     pub binding: Binding,
     pub slot: Option<&'a str>,
+    pub warnings: &'a str,
     /// By kind and name.
     pub digests: BTreeMap<String, String>,
 }
@@ -37,6 +39,7 @@ impl<'a> Record<'a> {
             role: [Role::Init, Role::ControlPlane, Role::Worker].into_iter().find(|known| known.name() == role)?,
             binding: *Binding::ALL.iter().find(|known| known.name() == binding)?,
             slot: annotation(secret, SLOT),
+            warnings: annotation(secret, WARNINGS).unwrap_or_default(),
             digests: serde_json::from_str(annotation(secret, INPUTS)?).ok()?,
         })
     }
@@ -69,6 +72,9 @@ pub(super) fn create(case: Case<'_>, record: &Record<'_>, rendered: &Rendered, t
     if let Some(slot) = record.slot {
         secret["metadata"]["annotations"][SLOT] = slot.into();
         message += &format!(", for slot `{slot}`");
+    }
+    if !record.warnings.is_empty() {
+        secret["metadata"]["annotations"][WARNINGS] = record.warnings.into();
     }
     if let Some(token) = token {
         secret["data"][JOIN_TOKEN_KEY] = encoded(token);

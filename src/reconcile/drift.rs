@@ -15,9 +15,11 @@ use crate::secrets::{JOIN_TOKEN_KEY, sha256};
 pub(super) fn report(case: Case<'_>, secret: &Value, status: &mut Status<'_>) -> Flow<Outcome> {
     let available = Outcome::new(Progress::Settled, "Available", "the data is published");
     let Some(record) = Record::read(secret) else {
+        status.remove(Topic::Configuration);
         status.unknown(Topic::Drift, "ForeignData", "another provider wrote the data, which is kept as it is");
         return Ok(available);
     };
+    status.set(Topic::Configuration, "Valid", record.warnings);
     let published = sha256(secret_value(secret, "value").unwrap_or_default());
     let (reason, message) = match tolerate(changes(case, secret, &record, &published))? {
         _ if annotation(secret, SHA256) != Some(&published) => {

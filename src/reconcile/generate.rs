@@ -59,7 +59,8 @@ fn create_as(case: Case<'_>, role: Role, status: &mut Status<'_>) -> Flow<Halt> 
 
     // A config's faults are worth telling while it still waits its turn.
     let single = inputs.compile(case)?;
-    status.set(Topic::Configuration, "Valid", &messages::describe(single.report(), &inputs));
+    let warnings = &messages::describe(single.report(), &inputs);
+    status.set(Topic::Configuration, "Valid", warnings);
     if role == Role::Worker && !case.is_initialized() {
         return Err(Problem::waiting(lock::WAITING, "the control plane is not initialised yet").into());
     }
@@ -67,6 +68,7 @@ fn create_as(case: Case<'_>, role: Role, status: &mut Status<'_>) -> Flow<Halt> 
     single.check_keys().map_err(|report| messages::problem(Topic::Certificates, &report, &inputs))?;
     status.set(Topic::Certificates, "Available", "");
     let token = token?;
+    status.remove(Topic::Token);
     let rendered = single.render().map_err(|report| messages::problem(Topic::Configuration, &report, &inputs))?;
     if role == Role::Init {
         lock::acquire(case)?;
@@ -77,7 +79,7 @@ fn create_as(case: Case<'_>, role: Role, status: &mut Status<'_>) -> Flow<Halt> 
         Slot::Unwanted => (Binding::Deferred, None),
         Slot::Claimed(slot) => (binding, Some(slot.as_str())),
     };
-    let record = Record { role, binding, slot, digests: inputs.digests() };
+    let record = Record { role, binding, slot, warnings, digests: inputs.digests() };
     Ok(case.observed.write([data_secret::create(case, &record, &rendered, token.as_deref())]))
 }
 

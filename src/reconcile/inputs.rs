@@ -144,16 +144,19 @@ impl Inputs {
         (self.slot, self.binding) = (slot(claim), binding);
 
         // A control plane needs its peers' addresses. A worker needs its own slot, or any while it has none.
-        let mut spec = pool["spec"].clone();
-        if let Some(slots) = spec[fields.slots].as_array_mut().filter(|_| self.role == Role::Worker) {
-            slots.retain(|slot| claim.is_none_or(|claim| slot[contract.slot_key] == claim));
-            slots.truncate(1);
-        }
+        let slots = items(&pool["spec"][fields.slots]).iter();
+        let slots: Value = match self.role {
+            Role::Worker => slots
+                .filter(|slot| claim.is_none_or(|claim| slot[contract.slot_key] == claim))
+                .take(1)
+                .cloned()
+                .collect(),
+            _ => slots.cloned().collect(),
+        };
+        let mut spec = without(&pool["spec"], &[fields.slots]);
+        spec[fields.slots] = slots;
         self.add(pool, spec);
-        let mut spec = machine["spec"].clone();
-        spec.as_object_mut()
-            .into_iter()
-            .for_each(|spec| spec.retain(|key, _| !contract.runtime_fields.contains(&key.as_str())));
+        let spec = without(&machine["spec"], contract.runtime_fields);
         self.add_as(machine, contract.template_kind, json!({"template": {"spec": spec}}));
 
         let mut domain = text(&case.machine_spec()["failureDomain"]);
@@ -265,6 +268,11 @@ fn control_plane_version(case: Case<'_>) -> Flow<Option<String>> {
 
 fn pick(object: &Value, keys: &[&str]) -> Value {
     keys.iter().filter_map(|&key| Some((key.to_owned(), object.get(key)?.clone()))).collect::<Map<_, _>>().into()
+}
+
+fn without(object: &Value, keys: &[&str]) -> Value {
+    let kept = object.as_object().into_iter().flatten().filter(|(key, _)| !keys.contains(&key.as_str()));
+    kept.map(|(key, value)| (key.clone(), value.clone())).collect::<Map<_, _>>().into()
 }
 
 /// JSON with a field to a line, and escapes for the characters that YAML would fold or refuse.

@@ -6,6 +6,7 @@ use crate::diagnostic::{Code, Diagnostic, Report, Severity};
 use crate::secrets::mask;
 
 const MAX_DIAGNOSTICS: usize = 10;
+const MAX_BYTES: usize = 4000;
 
 pub(super) fn problem(topic: Topic, report: &Report, inputs: &Inputs) -> Problem {
     let is_of_secret = |diagnostic: &Diagnostic| {
@@ -26,7 +27,9 @@ pub(super) fn describe(report: &Report, inputs: &Inputs) -> String {
     let shown = || report.diagnostics().iter().filter(|diagnostic| diagnostic.severity() != Severity::Note);
     let mut lines: Vec<_> = shown().take(MAX_DIAGNOSTICS).map(|diagnostic| line(diagnostic, inputs)).collect();
     lines.extend(shown().count().checked_sub(MAX_DIAGNOSTICS + 1).map(|more| format!("and {} more", more + 1)));
-    lines.join("\n")
+    let mut text = lines.join("\n");
+    text.truncate(text.floor_char_boundary(MAX_BYTES));
+    text
 }
 
 fn line(diagnostic: &Diagnostic, inputs: &Inputs) -> String {

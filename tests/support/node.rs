@@ -148,6 +148,13 @@ fn cloud_config_files(config: &Value) -> BTreeMap<String, File> {
 fn ignition_files(config: &Value) -> BTreeMap<String, File> {
     let bytes = |resource: &Value| {
         let url = resource["source"].as_str().unwrap();
+        if let Some(escaped) = url.strip_prefix("data:,") {
+            let mut parts = escaped.split('%');
+            let first = parts.next().unwrap().bytes();
+            let rest = parts
+                .flat_map(|part| [u8::from_str_radix(&part[..2], 16).unwrap()].into_iter().chain(part[2..].bytes()));
+            return first.chain(rest).collect();
+        }
         let Some(encoded) = url.strip_prefix("data:;base64,") else {
             return format!("fetched from {url}\n").into_bytes();
         };

@@ -10,6 +10,7 @@ use kube::api::{
 };
 use kube::{Client, Error, Resource};
 use serde_json::Value;
+use tokio::sync::Mutex;
 
 use crate::log::describe;
 
@@ -32,11 +33,13 @@ pub struct Server {
     pub client: Client,
     patience: Duration,
     served: RefCell<HashMap<Kind, ApiResource>>,
+    /// Held while asking, so that passes which start together ask once.
+    discovery: Mutex<()>,
 }
 
 impl Server {
     pub fn new(client: Client, patience: Duration) -> Self {
-        Self { client, patience, served: RefCell::default() }
+        Self { client, patience, served: RefCell::default(), discovery: Mutex::default() }
     }
 
     pub async fn send(&self, request: &Request) -> Answer {
@@ -85,8 +88,10 @@ impl Server {
         if kind.group.is_empty() {
             return Ok(Some(ApiResource::from_gvk(&at("v1"))));
         }
-        if let Some(known) = self.served.borrow().get(&kind) {
-            return Ok(Some(known.clone()));
+        let known = || self.served.borrow().get(&kind).cloned();
+        let _asking = if known().is_none() { Some(self.discovery.lock().await) } else { None };
+        if let Some(known) = known() {
+            return Ok(Some(known));
         }
         let groups = self.client.list_api_groups().await?.groups;
         let mut versions: Vec<_> =

@@ -1,0 +1,10 @@
+//! `capiler::reconcile` against API servers in memory. `tests/lab/run controller` has the binary and real ones.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod binding;
+mod contract;
+mod crashes;
+mod server;
+mod stand_in;

@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# How long capiler-controller takes over 1,000 Machines, and in how much memory.
+
+for part in servers process stand-in; do
+  # shellcheck source=/dev/null
+  source "$LAB/controller/$part.sh"
+done
+
+MACHINES=1000
+LIMIT_MS=60000
+LIMIT_KIB=$((100 * 1024))
+# shellcheck disable=SC2034 # start_api_server reads it
+WITHOUT_AUDIT=1
+
+prepare() {
+  prepare_api_servers
+  find_controller --release
+}
+
+scenario() {
+  require 'two API servers start' start_api_servers "$MANAGEMENT_PORT" "$WORKLOAD_PORT"
+  require 'deploy/ applies' install_controller
+  require 'the CRDs are served' install_crds
+  for NAMESPACE in deferred claimed; do
+    require "$MACHINES worker Machines are created, for $NAMESPACE mode" create_machines
+    check 'all have their Secret, token and status within 60 s, in under 100 MiB' measure
+  done
+}
+
+# create_all PLURAL: the objects on standard input, over one connection.
+create_all() {
+  jq --raw-output --arg url "https://127.0.0.1:$MANAGEMENT_PORT$(path "$1")" --arg ca "$RUN/ca.crt" '
+    "next", "url = \($url)", "cacert = \($ca)", "noproxy = *", "fail", "output = /dev/null",
+    "header = \"Authorization: Bearer lab-admin\"", "json = \(tojson | tojson)"' | sed 1d |
+    curl --silent --show-error --fail-early --config -
+}
+
+create_machines() {
+  local names="range($MACHINES) | \"worker-\\(.)\"" infrastructure=infrastructure.cluster.x-k8s.io/v1beta1
+  running_cluster "$NAMESPACE"
+  jq --null-input "$names | . as \$name | {apiVersion: \"cluster.x-k8s.io/v1beta1\", kind: \"Machine\", metadata: {name: .},
+    spec: ($(machine_spec -) | .bootstrap.configRef.name = \$name | .infrastructureRef = {kind: \"VSphereMachine\", name: \$name})}" |
+    create_all machines
+  get machines ".items[] | {apiVersion: \"bootstrap.cluster.x-k8s.io/v1beta1\", kind: \"KubeadmConfig\",
+    metadata: {name: .metadata.name, ownerReferences: [{apiVersion, kind, name: .metadata.name, uid: .metadata.uid}]},
+    spec: {
+      users: [{name: \"ops\", sudo: \"ALL=(ALL) NOPASSWD:ALL\", sshAuthorizedKeys: [\"ssh-ed25519 \" + \"A\" * 68]}],
+      files: [range(3) | {path: \"/etc/lab/\\(.).conf\", content: (\"setting = value\\n\" * 64)}],
+      preKubeadmCommands: [\"echo {{ local_hostname }}\"],
+      joinConfiguration: {nodeRegistration: {name: \"{{ local_hostname }}\", kubeletExtraArgs: {\"cloud-provider\": \"external\"}}}}}" |
+    create_all kubeadmconfigs
+  [[ $NAMESPACE == claimed ]] || return 0
+
+  create VSphereCluster lab '{spec: {}}' >/dev/null
+  change clusters/lab '{"spec": {"infrastructureRef": {"kind": "VSphereCluster", "name": "lab"}}}'
+  jq --null-input "$names | {apiVersion: \"$infrastructure\", kind: \"VSphereMachine\", metadata: {name: .},
+    spec: {template: \"node\", network: {devices: [{networkName: \"lab\"}]}, machineConfigPoolRef: {name: \"pool\"}}}" |
+    create_all vspheremachines
+  jq --null-input "{apiVersion: \"$infrastructure\", kind: \"VSphereMachineConfigPool\", metadata: {name: \"pool\"},
+    spec: {clusterRef: {name: \"lab\"}, configs: [range($MACHINES) | {hostname: \"slot-\\(.)\",
+      network: {primary: {networkName: \"lab\", ip: \"10.0.\\(1 + . / 250 | floor).\\(1 + . % 250)/16\", gateway: \"10.0.0.1\"}}}]}}" \
+    >"$RUN/pool.json"
+  api POST "$(path vspheremachineconfigpools)" "@$RUN/pool.json" >/dev/null
+  jq --null-input "{status: {configStatuses: [range($MACHINES)
+    | {hostname: \"slot-\\(.)\", state: \"InUse\", machineRef: {name: \"worker-\\(.)\"}}]}}" >"$RUN/claims.json"
+  change vspheremachineconfigpools/pool/status "@$RUN/claims.json"
+}
+
+# From the start of the process. The metric that ends the wait lags by up to a second.
+measure() {
+  local start=${EPOCHREALTIME/[.,]/} elapsed peak ticks
+  start_own_controller 8081 --binding "VSphereMachine=$NAMESPACE"
+  eventually 300 prints "$MACHINES" metric 8081 'configs.*settled.*Available'
+  elapsed=$(((${EPOCHREALTIME/[.,]/} - start) / 1000)) peak=$(memory 8081 VmHWM)
+  ticks=$(awk '{ print $14 + $15 }' "/proc/$(<"$RUN/controllers/8081.pid")/stat")
+  note "$elapsed ms, peak $((peak / 1024)) MiB, $((ticks / $(getconf CLK_TCK))) s of its own CPU time, $(metric 8081 requests_total) requests"
+  stop_controller 8081
+  prints "$MACHINES" get secrets '[.items[].data["join-token"] // empty] | unique | length'
+  prints "$MACHINES" get kubeadmconfigs '[.items[] | select(.status.ready)] | length'
+  may_join "$(token_of worker-999)"
+  ((elapsed <= LIMIT_MS && peak < LIMIT_KIB))
+}
