@@ -6,10 +6,12 @@ Runs in the node tree, so that cloud-init itself expands Jinja and decodes conte
 import base64
 import gzip
 import json
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
 
 import yaml  # type: ignore[import-untyped, unused-ignore]
 from cloudinit.config import cc_write_files  # type: ignore[import-not-found]
@@ -26,6 +28,8 @@ class File(NamedTuple):
 def write_instance_data(machine: Path) -> Path:
     """Writes what the NoCloud data source would offer to a template."""
     meta_data = yaml.safe_load((machine / "meta-data").read_bytes())
+    # Only a platform knows this one.
+    meta_data["uuid"] = "00000000-0000-4000-8000-000000000000"
     standard = {
         "instance_id": meta_data["instance-id"],
         "local_hostname": meta_data["local-hostname"].split(".")[0],
@@ -56,7 +60,13 @@ def cloud_config_files(user_data: Path) -> Iterator[File]:
 
 
 def decode(resource: dict[str, str]) -> bytes:
-    content = base64.b64decode(resource.get("source", ",").split(",")[1], validate=True)
+    """A remote file is left empty."""
+    if not resource.get("source", "").startswith("data:"):
+        return b""
+    media_type, data = resource["source"].split(",", 1)
+    content = unquote_to_bytes(data)
+    if media_type.endswith(";base64"):
+        content = base64.b64decode(content, validate=True)
     compressed = resource.get("compression") == "gzip"
     return gzip.decompress(content) if compressed else content
 
@@ -75,6 +85,17 @@ def ignition_files(user_data: Path) -> Iterator[File]:
             yield File(f"{path}.d/{dropin['name']}", dropin["contents"].encode())
 
 
+def fill_in_kubeadm_config(machine: Path) -> None:
+    """Leaves both copies as kubeadm finds them, where the node itself fills in values."""
+    beside, root = machine / "kubeadm.yaml", machine / "root"
+    (config,) = [*root.glob("run/kubeadm/*.yaml"), *root.glob("etc/kubeadm.yml")]
+    script = root / "etc/kubeadm.sh"
+    if script.exists() and "envsubst" in script.read_text():
+        config.write_text(re.sub(r"\$\{\w+\}", "filled-in", config.read_text()))
+    if re.search(r"[{$]\{", beside.read_text()):
+        beside.write_text(config.read_text())
+
+
 def main(output: Path) -> None:
     readers = {"cloud-config": cloud_config_files, "ignition": ignition_files}
     for machine in json.loads((output / "index.json").read_bytes())["machines"]:
@@ -85,6 +106,7 @@ def main(output: Path) -> None:
             with path.open("ab" if file.append else "wb") as stream:
                 stream.write(file.content)
             path.chmod(file.mode)
+        fill_in_kubeadm_config(user_data.parent)
 
 
 if __name__ == "__main__":

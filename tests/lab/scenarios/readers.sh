@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # Gives the output for every example, in both formats, to the programs that read it on a node.
 
-FORMATS=(cloud-config ignition)
-
 # Each reader, and the paths below a machine's directory that it is given.
 declare -A INPUTS=(
   [kubeadm]='kubeadm.yaml root/run/kubeadm/*.yaml root/etc/kubeadm.yml'
@@ -27,18 +25,27 @@ prepare() {
   add_examples
   add_awkward_strings
   [[ -z ${CAPILER_CORPUS:-} ]] || add_corpus
+  [[ -z ${CAPILER_CORPUS:-} ]] || add_public_templates
 
   for version in $(kubernetes_versions "$RUN/output"); do
     install_kubeadm "$version"
   done
   cp -r "$LAB/image/node" "$KUBELET_LAYER"
   install -D /bin/true "$KUBELET_LAYER/usr/bin/kubelet"
+  # Flatcar has these units, and a public template builds on them.
+  printf '[Service]\nExecStart=/bin/true\n' |
+    tee "$KUBELET_LAYER"/usr/lib/systemd/system/{coreos-metadata,systemd-sysupdate}.service >/dev/null
 }
 
 add_examples() {
   local manifest
   for manifest in "$LAB"/../../examples/*.yaml; do
-    add_input "example-$(basename "$manifest" .yaml)" "$manifest"
+    # Machines without slots rely on what their own reader expands.
+    if [[ $manifest == */any-provider.yaml ]]; then
+      render_input example-any-provider as-written "$manifest"
+    else
+      add_input "example-$(basename "$manifest" .yaml)" "$manifest"
+    fi
   done
 }
 
@@ -57,26 +64,34 @@ add_corpus() {
   done
 }
 
-# add_input NAME MANIFEST [ARGUMENT...]: renders it in each of FORMATS, with further paths or options of `render`.
-# A failure is left for the scenario to report.
-add_input() {
-  local name=$1 format output
-  shift
-  for format in "${FORMATS[@]}"; do
-    output=$RUN/output/$name.$format
-    render_input "$name" "$format" "$@" || true
-    # HCS takes 32 KiB of cloud-config and no Ignition, which is larger and cannot be compressed.
-    if [[ $format == ignition ]] && grep -q '^kind: HCSCluster' "$1" && grep -q userdata-too-large "$output.log"; then
-      lift_size_limit "$RUN/output/$name.cloud-config/index.json" >"$RUN/size-limit.json"
-      render_input "$name" "$format" "$@" "$RUN/size-limit.json" || true
-    fi
+add_public_templates() {
+  local template name supplied
+  for template in "$CAPILER_CORPUS"/public/*.yaml; do
+    name=$(basename "$template" .yaml)
+    # capiler refuses a ClusterClass.
+    [[ $name != *clusterclass* ]] || continue
+    mapfile -t supplied < <(compgen -G "$LAB/manifests/public/$name.yaml")
+    render_input "public-$name" as-written "$template" --vars "${template%.yaml}.env" "${supplied[@]}"
   done
 }
 
-# render_input NAME FORMAT ARGUMENT...
+# add_input NAME MANIFEST [ARGUMENT...]: renders it in both formats, with further paths or options of `render`.
+add_input() {
+  render_input "$1" cloud-config "${@:2}"
+  render_input "$1" ignition "${@:2}"
+  # HCS takes 32 KiB of cloud-config and no Ignition, which is larger and cannot be compressed.
+  if grep -q '^kind: HCSCluster' "$2" && grep -q userdata-too-large "$RUN/output/$1.ignition.log"; then
+    lift_size_limit "$RUN/output/$1.cloud-config/index.json" >"$RUN/size-limit.json"
+    render_input "$1" ignition "${@:2}" "$RUN/size-limit.json"
+  fi
+}
+
+# render_input NAME FORMAT|as-written ARGUMENT...: a failure is left for the scenario to report.
 render_input() {
-  capiler render "${@:3}" --secrets "$RUN/$1.secrets" --create-secrets --format "$2" --media iso \
-    --output-dir "$RUN/output/$1.$2" 2>"$RUN/output/$1.$2.log"
+  local format=()
+  [[ $2 == as-written ]] || format=(--format "$2")
+  capiler render "${@:3}" --secrets "$RUN/$1.secrets" --create-secrets "${format[@]}" --media iso \
+    --output-dir "$RUN/output/$1.$2" 2>"$RUN/output/$1.$2.log" || true
 }
 
 lift_size_limit() {
