@@ -32,7 +32,8 @@ prepare() {
   done
   cp -r "$LAB/image/node" "$KUBELET_LAYER"
   install -D /bin/true "$KUBELET_LAYER/usr/bin/kubelet"
-  # Flatcar has these units, and a public template builds on them.
+  # Flatcar has these, and a public template builds on them.
+  install -D /bin/true "$KUBELET_LAYER/usr/lib/systemd/systemd-sysupdate"
   printf '[Service]\nExecStart=/bin/true\n' |
     tee "$KUBELET_LAYER"/usr/lib/systemd/system/{coreos-metadata,systemd-sysupdate}.service >/dev/null
 }
