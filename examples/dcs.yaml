@@ -23,6 +23,7 @@ spec:
   endpoint:
     vip: {mode: keepalived}
   kubeProxy: {mode: ipvs}
+  kubelet: {imagePullCredentialsVerificationPolicy: NeverVerify} # for the images that the OS carries
 ---
 apiVersion: controlplane.cluster.x-k8s.io/v1beta1
 kind: KubeadmControlPlane
@@ -118,7 +119,7 @@ spec:
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: DCSIpHostnamePool
-metadata: {name: plant-workers, namespace: clusters}
+metadata: {name: plant-workers, namespace: clusters, annotations: {capiler.dev/allow: second-gateway}}
 spec:
   pool:
     - hostname: plant-worker-1.example.org

@@ -155,7 +155,7 @@ spec:
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: VSphereMachineConfigPool
-metadata: {name: shop-workers, namespace: clusters}
+metadata: {name: shop-workers, namespace: clusters, annotations: {capiler.dev/allow: second-gateway}}
 spec:
   clusterRef: {name: shop}
   configs:

@@ -284,7 +284,7 @@ fn runs_at_once_agree_on_their_keys_and_lose_none() {
 #[test]
 fn a_killed_run_leaves_the_previous_output_whole() {
     let workers: String =
-        (3..200).map(|n| format!("    - {{hostname: worker-{n}, address: 10.0.0.{n}/24}}\n")).collect();
+        (30..227).map(|n| format!("    - {{hostname: worker-{n}, address: 192.0.2.{n}/24}}\n")).collect();
     let project = Project::new(&format!("{QUICKSTART}{workers}"));
     project.run(RENDER, 0);
     let before = project.read("out/index.json");

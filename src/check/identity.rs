@@ -26,7 +26,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut Findings) {
                 format!("two Nodes would be named `{node_name}`"),
             );
             let help = "a Node's name is the host name's first label unless one is set; make those differ";
-            findings.push(with_first(finding, first, node_name.span).help(help));
+            findings.push(with_first(finding, first, node_name.span).help(help).allowable());
         }
 
         let mut nic_names = FirstSeen::new();
@@ -47,7 +47,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut Findings) {
                     name.span,
                     format!("two NICs have the MAC address {}", mac.as_str()),
                 );
-                findings.push(with_first(finding, first, name.span).help("give each its own"));
+                findings.push(with_first(finding, first, name.span).help("give each its own").allowable());
             }
             for address in &nic.addresses {
                 let Some(first) = addresses.repeat(address.addr(), address.span) else { continue };
@@ -58,7 +58,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut Findings) {
                     address.addr()
                 );
                 let finding = Finding::error(Code::DuplicateAddress, address.span, message);
-                findings.push(with_first(finding, first, address.span).help("give each its own address"));
+                findings.push(with_first(finding, first, address.span).help("give each its own address").allowable());
             }
         }
         if machine.is_control_plane() {
@@ -106,7 +106,8 @@ fn check_control_plane(machine: Machine<'_>, findings: &mut Findings) {
         let message = format!("the first service range is {family}, and a control plane has no {family} address");
         findings.push(
             Finding::error(Code::AddressFamily, span, message)
-                .help("put a range of the machines' family first in `services`"),
+                .help("put a range of the machines' family first in `services`")
+                .allowable(),
         );
     }
     let Some(vip) = &cluster.vip else { return };

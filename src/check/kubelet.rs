@@ -1,11 +1,8 @@
-//! Settings that the kubelet refuses or cuts short.
+//! Settings that the kubelet refuses.
 
 use crate::diagnostic::{Code, Finding, Findings};
 use crate::kubeadm::kubelet_may_set;
-use crate::model::{Machine, Pool};
-
-/// glibc and the kubelet both stop at this many.
-const MAX_NAMESERVERS: usize = 3;
+use crate::model::Pool;
 
 pub(super) fn check(pool: &Pool, findings: &mut Findings) {
     let sections = &pool.bootstrap.kubeadm;
@@ -27,13 +24,5 @@ pub(super) fn check(pool: &Pool, findings: &mut Findings) {
         let message = format!("kubeadm {} cannot give one pool's kubelets settings of their own", pool.version);
         let finding = Finding::warning(Code::UnsupportedByKubeadm, pool.kubelet.span, message);
         findings.push(finding.help("only the cluster's `kubelet` takes effect before 1.25"));
-    }
-}
-
-pub(super) fn check_resolver(machine: Machine<'_>, findings: &mut Findings) {
-    if let Some(resolver) = machine.resolver().filter(|resolver| resolver.nameservers.len() > MAX_NAMESERVERS) {
-        let message =
-            format!("only the first {MAX_NAMESERVERS} of these {} nameservers are used", resolver.nameservers.len());
-        findings.push(Finding::warning(Code::TooManyNameservers, resolver.span, message).help("remove the rest"));
     }
 }

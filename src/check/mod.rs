@@ -1,29 +1,91 @@
 //! Rules that take more than one value to decide. Reads a [`Cluster`] and its hosts, and only reports.
 
+mod catalog;
+mod commands;
 mod disks;
+mod endpoint;
 mod format;
 mod identity;
+mod keys;
+mod kubeadm;
 mod kubelet;
+mod nics;
+mod patches;
+mod ranges;
+mod rollout;
+mod setup;
+mod skew;
+mod storage;
+mod version;
+mod wiring;
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::diagnostic::{Findings, Span};
+use crate::diagnostic::{Code, Findings, Span};
 use crate::host::{self, Inputs, Purpose};
 use crate::model::{Cluster, Machine, Role};
+use crate::release::KubernetesVersion;
 use crate::secrets::{Disclosure, Material, StandIn};
 
 pub(crate) fn check(cluster: &Cluster, stand_ins: &Material, findings: &mut Findings) {
     identity::check(cluster, findings);
     for pool in &cluster.pools {
         format::check(cluster, pool, findings);
-        kubelet::check(pool, findings);
     }
     for place in cluster.places() {
         disks::check(place, findings);
-        kubelet::check_resolver(place, findings);
     }
     check_hosts(cluster, stand_ins, findings);
+    let mut verdicts = verdicts(cluster);
+    if findings.has_gaps() {
+        // These count machines or need the endpoint, and would only echo an error.
+        verdicts.remove(&[Code::EvenControlPlanes, Code::UnreachableVip]);
+    }
+    findings.append_verdicts(verdicts);
+}
+
+/// The rules that take more than one cluster.
+pub(crate) fn check_across<'c>(clusters: impl Iterator<Item = &'c Cluster>, findings: &mut Findings) {
+    let mut verdicts = Findings::default();
+    endpoint::check_across(clusters, &mut verdicts);
+    findings.append_verdicts(verdicts);
+}
+
+/// The rules that depend on the version of Kubernetes, as if every machine ran `version`.
+pub(crate) fn at_version(cluster: &Cluster, version: &KubernetesVersion, findings: &mut Findings) {
+    let mut verdicts = Findings::default();
+    version::check(cluster, Some(version), &mut verdicts);
+    findings.append_verdicts(verdicts);
+}
+
+/// What would go wrong with userdata that is just as the manifests ask.
+fn verdicts(cluster: &Cluster) -> Findings {
+    let mut verdicts = Findings::default();
+    let findings = &mut verdicts;
+    version::check(cluster, None, findings);
+    kubeadm::check_cluster(cluster, findings);
+    for pool in &cluster.pools {
+        kubeadm::check_pool(cluster, pool, findings);
+        kubelet::check(pool, findings);
+        wiring::check(cluster, pool, findings);
+        patches::check(cluster, pool, findings);
+        commands::check(cluster, pool, findings);
+        keys::check(pool, findings);
+        nics::check_pool(cluster, pool, findings);
+        storage::check_pool(pool, findings);
+    }
+    for place in cluster.places() {
+        nics::check_machine(place, findings);
+        storage::check_machine(place, findings);
+    }
+    // A controller is shown one machine of a cluster that runs.
+    if !cluster.is_bound() {
+        for rules in [ranges::check, endpoint::check, rollout::check, skew::check, catalog::check] {
+            rules(cluster, findings);
+        }
+    }
+    verdicts
 }
 
 /// Building a host reports the files that collide on it and the settings that its kubeadm cannot take.

@@ -130,8 +130,23 @@ impl Findings {
         self.stood_in.extend(other.stood_in);
     }
 
+    /// Whether something could not be read, and so may be missing from the model.
+    pub fn has_gaps(&self) -> bool {
+        self.list.iter().any(|finding| finding.is_error() && !finding.is_allowable)
+    }
+
+    pub fn remove(&mut self, codes: &[Code]) {
+        self.list.retain(|finding| !codes.contains(&finding.code));
+    }
+
     pub fn has_errors(&self) -> bool {
         self.list.iter().any(Finding::is_error)
+    }
+}
+
+impl Extend<Finding> for Findings {
+    fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
+        findings.into_iter().for_each(|finding| self.push(finding));
     }
 }
 

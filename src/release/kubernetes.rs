@@ -7,6 +7,8 @@ use crate::diagnostic::Span;
 
 /// kubeadm's v1beta3 starts here, and nothing older can be written.
 const OLDEST_MINOR: u32 = 22;
+/// No version that is read has a space in it.
+const STAND_IN: &str = "v1.34 or so";
 
 #[derive(Clone, Debug)]
 pub(crate) struct KubernetesVersion {
@@ -57,7 +59,7 @@ impl KubernetesVersion {
 
     /// For a version that could not be read. It takes every field, so it causes no further complaint.
     pub fn stand_in() -> Self {
-        Self { text: "v1.34.0".to_owned(), minor: 34, span: Span::NONE }
+        Self { text: STAND_IN.to_owned(), minor: 34, span: Span::NONE }
     }
 
     /// The same for a version that may be only a minor, which then stands for its first release.
@@ -68,6 +70,15 @@ impl KubernetesVersion {
     /// The first release of `minor`.
     pub fn first_of(minor: Minor) -> Self {
         Self { text: format!("v{minor}.0"), minor: minor.0, span: Span::NONE }
+    }
+
+    /// Whether the manifests give it, so that it is neither supposed nor a stand-in.
+    pub fn is_written(&self) -> bool {
+        self.span != Span::NONE
+    }
+
+    pub fn is_stand_in(&self) -> bool {
+        self.text == STAND_IN
     }
 
     pub fn minor(&self) -> Minor {

@@ -47,6 +47,48 @@ impl Minor {
         (Self::FIRST..=Self::LAST).contains(&self)
     }
 
+    /// How many minors a kubelet of this one may be behind the API server.
+    pub fn kubelet_lag(self) -> i64 {
+        if self.0 >= 25 { 3 } else { 2 }
+    }
+
+    /// Whether a control-plane component takes `kube:Gate=true`.
+    pub fn prefixes_gates(self) -> bool {
+        self.0 >= 31
+    }
+
+    /// In 1.29 and 1.30 they need gates.
+    pub fn has_in_tree_cloud_providers(self) -> bool {
+        self.0 <= 30
+    }
+
+    pub fn has_selector_spread(self) -> bool {
+        self.0 <= 28
+    }
+
+    pub fn has_prune_whitelist(self) -> bool {
+        self.0 <= 29
+    }
+
+    pub fn refuses_zone_in_schedule(self) -> bool {
+        self.0 >= 29
+    }
+
+    /// Whether an unknown field in the encryption configuration stops the API server.
+    pub fn reads_encryption_strictly(self) -> bool {
+        self.0 >= 30
+    }
+
+    /// Whether a service range may have more than 20 bits of addresses.
+    pub fn takes_any_service_range(self) -> bool {
+        self.0 >= 33
+    }
+
+    /// Whether the kubelet checks pull credentials for an image that is already on the node.
+    pub fn verifies_local_images(self) -> bool {
+        self.0 >= 35
+    }
+
     /// The etcd that kubeadm installs unless `imageTag` is set. A later patch release may bring a later one.
     pub fn default_etcd(self) -> Option<Version> {
         self.default_image("etcd")

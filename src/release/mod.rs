@@ -7,6 +7,7 @@ mod minor;
 mod names;
 mod order;
 mod table;
+mod values;
 
 pub(crate) use addons::{IgnitionVersion, ProviderVersion, coredns_project};
 pub(crate) use apis::Api;
@@ -14,6 +15,7 @@ pub(crate) use kubernetes::{KubeadmApi, KubernetesVersion};
 pub(crate) use minor::{Minor, coredns_migration_knows};
 pub(crate) use names::{Component, Gate, Name, Names, Presence, flipped_gates};
 pub(crate) use order::Version;
+pub(crate) use values::Accepts;
 
 /// The numbers at the start of `v1.35.6-acp.1`, and the suffix after them.
 fn split_version(text: &str) -> Option<(Vec<u32>, &str)> {

@@ -181,17 +181,22 @@ impl Name {
     }
 
     /// The gates that must be on while this one is.
-    pub fn requirements(self, minor: Minor) -> impl Iterator<Item = &'static str> {
+    pub fn requirements(self, component: Component, minor: Minor) -> impl Iterator<Item = &'static str> {
         let rows = DEPENDENCIES.rows_of(&[self.as_str()]);
-        rows.filter(move |row| row.at(minor) == Some("y")).map(|row| row.cell("requires"))
+        rows.filter(move |&row| binds(row, component, minor)).map(|row| row.cell("requires"))
     }
 
     /// The gates that cannot be on without this one.
-    pub fn dependents(self, minor: Minor) -> impl Iterator<Item = &'static str> {
+    pub fn dependents(self, component: Component, minor: Minor) -> impl Iterator<Item = &'static str> {
         let name = self.as_str();
-        let rows = DEPENDENCIES.rows().filter(move |row| row.cell("requires") == name && row.at(minor) == Some("y"));
+        let rows = DEPENDENCIES.rows().filter(move |&row| row.cell("requires") == name && binds(row, component, minor));
         rows.map(|row| row.cell("gate"))
     }
+}
+
+/// From 1.35 every component holds to every dependency. Before that, each checks a few of its own.
+fn binds(dependency: Row, component: Component, minor: Minor) -> bool {
+    dependency.at(minor).is_some_and(|cell| cell == "y" || cell.split(' ').any(|name| name == component.name()))
 }
 
 /// The gates whose default differs between `minor` and the one before, each with its new default.

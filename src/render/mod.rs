@@ -18,7 +18,7 @@ pub use options::Options;
 pub use rendered::Rendered;
 pub(crate) use single::Single;
 
-use crate::check::check;
+use crate::check::{check, check_across};
 use crate::diagnostic::{Findings, Report, Sources};
 use crate::manifest::{Secret, Store, load};
 use crate::model::Cluster;
@@ -41,6 +41,7 @@ pub fn compile(mut sources: Sources, options: &Options) -> Result<Model, Report>
     for entry in &clusters {
         check(&entry.cluster, &entry.stand_ins, &mut findings);
     }
+    check_across(clusters.iter().map(|entry| &entry.cluster), &mut findings);
     let report = Report::new(&findings, &sources);
     if report.has_errors() {
         Err(report)

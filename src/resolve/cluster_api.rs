@@ -1,5 +1,6 @@
 //! A Cluster API Cluster with all its machines, on any provider.
 
+use super::admission::{Scene, reserved_ranges};
 use super::encryption::Writer;
 use super::machine_groups::{Group, GroupKind};
 use super::pool_builder::{PoolBuilder, drop_taken_spares};
@@ -66,8 +67,13 @@ pub(super) fn resolve<'a>(
     if request.binding.is_some() {
         context.bind_cluster(&mut parts, contract, infrastructure.load_balancer, settings);
     }
-    let cluster = context.cluster(parts, settings)?;
+    let (object, mut cluster) = (cluster, context.cluster(parts, settings)?);
     report_added_names(context, &cluster, written_names);
+    // What a controller is shown has been admitted.
+    if request.subject.is_none() {
+        cluster.network.reserved = reserved_ranges(&object.metadata, context.findings);
+        Scene { manifests, object, control_plane, groups, cluster: &cluster }.check(context.findings);
+    }
     Some(cluster)
 }
 

@@ -63,12 +63,12 @@ impl Context<'_> {
         match (flag, read_path, settings) {
             (Some(flag), Some(read_path), _) => self.check_wiring(cluster, &api_server, flag, &read_path),
             (_, _, Some(settings)) => self.report(
-                Finding::error(Code::EncryptionNotWired, settings.span, "the API server is not told to encrypt").help(
-                    format!(
+                Finding::error(Code::EncryptionNotWired, settings.span, "the API server is not told to encrypt")
+                    .allowable()
+                    .help(format!(
                         "in the KubeadmControlPlane, add `{FLAG}: {PATH}` to `apiServer.extraArgs` and {}",
                         volume_edit("encryption", PATH)
-                    ),
-                ),
+                    )),
             ),
             _ => {}
         }
@@ -186,7 +186,7 @@ impl Context<'_> {
                 && !is_within(&path, "/etc/ssl/certs")
             {
                 let message = format!("`{path}` is not mounted into the API server, which would exit");
-                let finding = Finding::new(severity, Code::EncryptionNotWired, flag.span, message);
+                let finding = Finding::new(severity, Code::EncryptionNotWired, flag.span, message).allowable();
                 self.report(finding.help(format!("add {}", volume_edit(name, &path))));
             }
         }

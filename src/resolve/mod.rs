@@ -3,6 +3,7 @@
 //! A faulty part is reported and left out, and the rest is still built, so that one run finds every
 //! mistake. The clusters may be rendered only if there was no error.
 
+mod admission;
 mod binding;
 mod bootstrap;
 mod catalog;

@@ -209,6 +209,7 @@ impl<'a> PoolBuilder<'_, 'a> {
 fn refused_format(consumer: &Text, written: Spanned<Format>, only: Format) -> Finding {
     let message = format!("this provider takes {} only, and `{consumer}` has {}", only.name(), written.name());
     Finding::error(Code::FormatRefused, written.span, message)
+        .allowable()
         .help(format!("set `format: {}` in its KubeadmConfigSpec", only.name()))
 }
 

@@ -117,6 +117,7 @@ impl Claims {
             let help = format!("add {} more to the pool, or lower `replicas`", demand.replicas - claims.len());
             context.report(
                 Finding::error(Code::TooFewSlots, consumer.replicas.span, message)
+                    .allowable()
                     .related(pool.span, "the pool")
                     .help(help),
             );

@@ -3,8 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod catalogue;
+mod catalog;
 mod clusters;
+mod codes;
 mod disks;
 mod input;
 mod kubernetes;

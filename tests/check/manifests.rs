@@ -29,3 +29,29 @@ pub fn kubelet_flags(flags: &str) -> String {
 pub fn vsphere() -> String {
     edit(&edit(VSPHERE, "type: internal", "type: external"), ", vrid: 71", "")
 }
+
+/// A small cluster with these entries in its `clusterConfiguration`.
+pub fn configuration(entries: &str) -> String {
+    cluster(&format!("kubeadm: {{clusterConfiguration: {{{entries}}}}}"))
+}
+
+pub fn api_flags(flags: &str) -> String {
+    configuration(&format!("apiServer: {{extraArgs: {{{flags}}}}}"))
+}
+
+/// Workers with this patch for their kubelet.
+pub fn kubelet_patch(name: &str, content: &str) -> String {
+    spec(&format!("files: [{{path: /etc/kubernetes/patches/{name},\n  content: '{content}'}}]"))
+}
+
+/// A small cluster at another version.
+pub fn at(version: &str, manifests: &str) -> String {
+    edit(manifests, "v1.34.3", version)
+}
+
+/// `manifests` and one more object of ours, with these entries in its `spec`.
+pub fn with_own(manifests: &str, kind: &str, name: &str, entries: &str) -> String {
+    format!(
+        "{manifests}---\napiVersion: capiler.dev/v1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {{{entries}}}\n"
+    )
+}

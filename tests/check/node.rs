@@ -17,6 +17,15 @@ fn node() {
     };
     let partition = |layout: &str| ignition_worker(&format!("diskSetup: {{partitions: [{{device: /dev/disk/by-id/a, {layout}}}]}}"));
     let user_file = |name: &str| edit(&vsphere(), "    files:\n", &format!("    files:\n      - path: /etc/kubernetes/pki/{name}\n"));
+    let audit = |file: &str, volume: &str| {
+        let api_server = format!("extraArgs: {{audit-policy-file: /audit/policy.yaml}},\n  extraVolumes: [{{name: a, hostPath: /etc/audit, mountPath: {volume}}}]");
+        cluster(&format!("kubeadm: {{files: [{{path: /etc/audit/{file}}}],\n  clusterConfiguration: {{apiServer: {{{api_server}}}}}}}"))
+    };
+    let patched = |sections: &str| cloud_config_worker(&format!("files: [{{path: /p/kubeletconfiguration+merge.yaml}}], {sections}"));
+    let command = |line: &str| cluster(&format!("dns: {{nameservers: [192.0.2.2]}},\n  kubeadm: {{preKubeadmCommands: ['{line}']}}"));
+    let renamed = |name: &str| cloud_config_worker(&format!("preKubeadmCommands: ['hostnamectl set-hostname \"{name}\"']"));
+    let unit = |value: &str| spec(&format!("files: [{{path: /etc/systemd/system/a.service,\n  content: 'Environment=A={value}'}}]"));
+    let volume = |entries: &str| configuration(&format!("scheduler: {{extraVolumes: [{{hostPath: /a, mountPath: /a, {entries}}}]}}"));
     prove("node", [
         Case::with(DuplicatePath, spec, "files: [{path: /a}, {path: //a}]", "files: [{path: /a}, {path: /a, append: true}]"),
         Case::with(DuplicatePath, spec, "files: [{path: /etc/hosts/a}]", "files: [{path: /etc/hosts.d/a}]"),
@@ -30,5 +39,21 @@ fn node() {
         Case::with(GeneratedFileReplaced, spec, "files: [{path: /etc/hosts}]", "files: [{path: /etc/hosts.allow}]"),
         Case::with(UserFileReplaced, user_file, "kubelet.crt", "registry.crt"),
         Case::new(UserDataTooLarge, limited("500"), limited("50000")),
+        Case::of(UnwrittenFile, &audit("policy.yml", "/audit"), &audit("policy.yaml", "/audit")),
+        Case::with(UnwrittenFile, cluster, "kubelet: {resolvConf: /etc/resolv.pods}", "kubelet: {resolvConf: /etc/resolv.pods}, kubeadm: {preKubeadmCommands: [touch /etc/resolv.pods]}"),
+        Case::of(UnwrittenFile, &cloud_config_worker("joinConfiguration: {patches: {directory: /p}}"), &spec("joinConfiguration: {patches: {directory: /p}}")),
+        Case::of(UnmountedFile, &audit("policy.yaml", "/etc/audit"), &audit("policy.yaml", "/audit/")),
+        Case::with(UnmountedFile, api_flags, "audit-log-path: /var/log/audit/api.log", "audit-log-path: '-'"),
+        Case::with(UnusedPatch, patched, "initConfiguration: {patches: {directory: /p}}", "joinConfiguration: {patches: {directory: /p/}}"),
+        Case::with(UnusedPatch, |name| kubelet_patch(name, "{}"), "kubelet+merge.json", "kubeletconfiguration-a.json"),
+        Case::with(InvalidPatch, |name| kubelet_patch(name, "{}"), "kubeletconfiguration+stratgic.json", "kubeletconfiguration+strategic.json"),
+        Case::with(InvalidPatch, |content| kubelet_patch("kubeletconfiguration.json", content), r#"{"maxPods": 60"#, r#"{"maxPods": 60}"#),
+        Case::with(UndoneByCommand, command, "echo ::1 localhost >/etc/hosts", "echo ::1 localhost >>/etc/hosts"),
+        Case::with(UndoneByCommand, command, "ln -sf /run/resolv.conf /etc/resolv.conf", "cp /etc/resolv.conf /run/resolv.conf"),
+        Case::with(UndoneByCommand, renamed, "localhost", "{{ ds.meta_data.hostname }}"),
+        Case::with(InvalidSpecifier, unit, "a%5Fb", "a%%5Fb%H"),
+        Case::with(InvalidValue, volume, "name: a, pathType: Dir", "name: a, pathType: Directory"),
+        Case::with(InvalidName, volume, "name: a_b", "name: a-b"),
+        Case::with(InvalidName, configuration, "apiServer: {certSANs: ['https://a.example.org']}", "apiServer: {certSANs: ['*.example.org', '::1']}"),
     ]);
 }

@@ -47,6 +47,10 @@ fn secrets() {
     let input = cluster("") + &authorities("c");
     let stored = input.clone() + preview(&input).create_secrets(now(), SEED).unwrap().to_yaml();
     let short_lived = with_short_lived_authority();
+    let identity = |entries: &str| encrypted(&format!("{{identity: {{}}}}, {{kms: {{apiVersion: v2, name: a, endpoint: unix:///@a, {entries}}}}}"), "0644");
+    const KEY: &str = "{aescbc: {keys: [{name: a, secret: MDEyMzQ1Njc4OWFiY2RlZg==}]}}";
+    let on_workers = encrypted(KEY, "0600");
+    let files = &on_workers[on_workers.find("kubeadm: {\n").unwrap()..on_workers.find(", machines").unwrap()];
     prove("secrets", [
         Case::with(InvalidEncryption, key, "MDEyMzQ1Njc4OWFiY2Rl", "MDEyMzQ1Njc4OWFiY2RlZg=="),
         Case::edit(EncryptionNotWired, HCS, "mountPath: /etc/kubernetes,", "mountPath: /etc/other,", "mountPath: /etc/kubernetes/,"),
@@ -55,5 +59,8 @@ fn secrets() {
         Case::new(MissingKeyMaterial, verify_after(&edit(&stored, "192.0.2.11", "192.0.2.12"), 0), verify_after(&stored, 0)),
         Case::new(ExpiredToken, verify_after(&stored, DAY), verify_after(&stored, DAY - 1)),
         Case::new(ExpiredCertificate, verify_after(&short_lived, DAY + 1), verify_after(&short_lived, DAY - 1)),
+        Case::with(InvalidEncryption, identity, "timeuot: 3s", "timeout: 3s"),
+        Case::with(ExposedKey, |mode| encrypted(KEY, mode), "0644", "0640"),
+        Case::edit(ExposedKey, &encrypted(KEY, "0600"), "role: worker", &format!("role: worker, {files}"), "role: worker"),
     ]);
 }

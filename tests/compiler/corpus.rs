@@ -9,7 +9,7 @@ const ENCRYPTION: &str = "/etc/kubernetes/encryption-provider.conf";
 fn load(name: &str) -> Model {
     let corpus = std::env::var("CAPILER_CORPUS").expect("CAPILER_CORPUS must name the corpus");
     let model = bootable(&std::fs::read_to_string(format!("{corpus}/alauda/{name}.yaml")).unwrap());
-    assert!(model.report().diagnostics().iter().all(|diagnostic| diagnostic.severity() == Severity::Note));
+    assert!(model.report().diagnostics().iter().all(|diagnostic| diagnostic.severity() != Severity::Error));
     for machine in model.machines() {
         let node = Node::of(&model, machine.name());
         assert!(node.has("/etc/kubernetes/pki/kubelet.crt") && node.has("/etc/kubernetes/pki/kubelet.key"));

@@ -7,7 +7,7 @@ use crate::support::*;
 #[test]
 fn an_expression_stays_unescaped_at_both_levels() {
     let spec = r#"preKubeadmCommands: ["echo '{{ ds.meta_data[\"a\"] }}'"],
-      joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {x: "{{ ds.meta_data['b'] }}: \"c\""}}}"#;
+      joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {root-dir: "{{ ds.meta_data['b'] }}: \"c\""}}}"#;
     let node = Node::of(&preview(&cloud_config_worker(spec)), "bank-worker-1");
     let text = node.rendered.user_data();
     assert!(text.starts_with("## template: jinja\n#cloud-config\n"));
@@ -61,8 +61,8 @@ fn meta_data_has_the_keys_that_manifests_read() {
 
 #[test]
 fn node_ip_is_replaced_as_a_whole_word_in_kubeadms_settings_only() {
-    let spec = "preKubeadmCommands: ['NODE_IP=1'], joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {x: 'NODE_IP:1 CP_NODE_IP_1 ${NODE_IP}'}}}";
+    let spec = "preKubeadmCommands: ['NODE_IP=1'], joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {root-dir: 'NODE_IP:1 CP_NODE_IP_1 ${NODE_IP}'}}}";
     let node = Node::of(&preview(&ignition_worker(spec)), "plant-worker-1.example.org");
-    assert_eq!(node.kubelet_flag("x"), Some("192.0.2.121:1 CP_NODE_IP_1 ${NODE_IP}"));
+    assert_eq!(node.kubelet_flag("root-dir"), Some("192.0.2.121:1 CP_NODE_IP_1 ${NODE_IP}"));
     assert!(node.script().contains("\nNODE_IP=1\n"));
 }

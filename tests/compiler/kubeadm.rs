@@ -36,7 +36,7 @@ fn v1beta3_has_maps_and_says_what_it_cannot_keep() {
 
 #[test]
 fn a_worker_pool_uses_its_own_version() {
-    let model = preview(&small_cluster("", "version: v1.30.3"));
+    let model = preview(&edit(&small_cluster("", "version: v1.30.3"), "v1.34.3", "v1.33.4"));
     assert_eq!(Node::of(&model, "w").kubeadm[0]["apiVersion"], "kubeadm.k8s.io/v1beta3");
     assert_eq!(Node::of(&model, "cp").kubeadm[0]["apiVersion"], "kubeadm.k8s.io/v1beta4");
 }
@@ -131,13 +131,16 @@ fn kube_proxy_leaves_the_vip_alone_in_ipvs_mode_only() {
 #[test]
 fn a_pool_is_laid_over_its_cluster() {
     let cluster = "kubelet: {maxPods: 1, evictionHard: {a: b}}, kubeadm: {preKubeadmCommands: [first], files: [{path: /a, content: cluster}],
-      joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {v: 1, kept: yes}}}}";
+      joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {v: 1, root-dir: yes}}}}";
     let pool = "kubelet: {maxPods: 2}, kubeadm: {preKubeadmCommands: [second], files: [{path: /a, content: pool}],
       joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {v: 2}}}}";
     let node = Node::of(&preview(&small_cluster(cluster, pool)), "w");
     let patch = yaml(node.text("/etc/kubernetes/patches/kubeletconfiguration-capiler+merge.yaml"));
     assert_eq!((&patch["maxPods"], &patch["evictionHard"]["a"]), (&2.into(), &"b".into()));
-    assert_eq!((node.text("/a"), node.kubelet_flag("v"), node.kubelet_flag("kept")), ("pool", Some("2"), Some("yes")));
+    assert_eq!(
+        (node.text("/a"), node.kubelet_flag("v"), node.kubelet_flag("root-dir")),
+        ("pool", Some("2"), Some("yes"))
+    );
     assert!(node.script().find("\nfirst\n").unwrap() < node.script().find("\nsecond\n").unwrap());
 }
 

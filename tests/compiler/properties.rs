@@ -35,7 +35,10 @@ fn worker(manifests: &str, format: Format) -> Node {
 
 fn survives_our_yaml(text: &str) {
     let (quoted, key) = (quoted(text), quoted(&format!("k{text}")));
-    let model = preview(&small_cluster(&format!("kubeProxy: {{{key}: [{quoted}], {quoted}: {{a: {quoted}}}}}"), ""));
+    let model = preview_allowing(
+        capiler::Code::UnknownSetting,
+        &small_cluster(&format!("kubeProxy: {{{key}: [{quoted}], {quoted}: {{a: {quoted}}}}}"), ""),
+    );
     let node = Node::of(&model, "cp");
     let document = node.document("KubeProxyConfiguration");
     assert_eq!(document[format!("k{text}")][0], text);
@@ -44,7 +47,10 @@ fn survives_our_yaml(text: &str) {
     let written = node.rendered.kubeadm_config().rsplit("kind: KubeProxyConfiguration\n").next().unwrap();
     let indented: String = written.split_inclusive('\n').map(|line| format!("    {line}")).collect();
     let head = "apiVersion: capiler.dev/v1\nkind: ClusterSettings\nmetadata: {name: bank}\nspec:\n  kubeProxy:\n";
-    let again = Node::of(&preview(&format!("{HCS}---\n{head}{indented}")), "bank-cp-1.example.org");
+    let again = Node::of(
+        &preview_allowing(capiler::Code::UnknownSetting, &format!("{HCS}---\n{head}{indented}")),
+        "bank-cp-1.example.org",
+    );
     assert_eq!(again.document("KubeProxyConfiguration"), document);
 }
 
@@ -59,7 +65,13 @@ fn strings_that_readers_disagree_on_survive_our_yaml() {
 #[test]
 fn a_key_too_long_for_one_line_survives_our_yaml() {
     let key = "k".repeat(2000);
-    let node = Node::of(&preview(&small_cluster(&format!("kubeProxy: {{? {key} : {{a: b}}}}"), "")), "cp");
+    let node = Node::of(
+        &preview_allowing(
+            capiler::Code::UnknownSetting,
+            &small_cluster(&format!("kubeProxy: {{? {key} : {{a: b}}}}"), ""),
+        ),
+        "cp",
+    );
     assert_eq!(node.document("KubeProxyConfiguration")[key]["a"], "b");
 }
 

@@ -75,7 +75,7 @@ fn a_failure_domain_picks_the_slot_and_its_nameservers() {
 #[test]
 fn the_coredns_repository_follows_the_tag_and_the_provider_version() {
     let repository = |manifests: &str| {
-        Node::of(&preview(manifests), "shop-cp-1.example.org").kubeadm[0]["dns"]["imageRepository"].clone()
+        Node::of(&preview_allowing(Code::ProviderVersion, manifests), "shop-cp-1.example.org").kubeadm[0]["dns"]["imageRepository"].clone()
     };
     assert_eq!(repository(VSPHERE), "images.example.org:5000/acp");
     assert_eq!(repository(&edit(VSPHERE, "v4.4.6", "v4.3.11")), "images.example.org:5000/tkestack");
@@ -110,7 +110,10 @@ fn dcs_disks_go_by_rank_and_home_by_the_os_family() {
 
 #[test]
 fn dcs_consumers_may_share_a_pool() {
-    let model = preview(&edit(DCS, "ipHostPoolRef: {name: plant-workers}", "ipHostPoolRef: {name: plant-cp}"));
+    let model = preview_allowing(
+        Code::RolloutStalls,
+        &edit(DCS, "ipHostPoolRef: {name: plant-workers}", "ipHostPoolRef: {name: plant-cp}"),
+    );
     assert_eq!(names(&model), ["plant-cp-1", "plant-cp-2", "plant-cp-3", "plant-cp-4"]);
     assert_eq!(model.slot("plant", "plant-cp-4").unwrap().pool(), "plant-workers");
 }

@@ -36,6 +36,11 @@ pub fn preview(manifests: &str) -> Model {
     try_compile(manifests, &Options::new()).unwrap()
 }
 
+/// For input that is meant to break a rule.
+pub fn preview_allowing(code: Code, manifests: &str) -> Model {
+    try_compile(manifests, &Options::new().allow(code)).unwrap()
+}
+
 /// A model with new secrets. The CAs are made once for all tests, and are ECDSA, which is quick.
 pub fn bootable_with(manifests: &str, options: Options) -> Model {
     let clusters: Vec<String> = try_compile(manifests, &options).unwrap().clusters().map(str::to_owned).collect();
@@ -113,5 +118,8 @@ pub fn cloud_config_worker(spec: &str) -> String {
 /// The DCS example, whose worker `plant-worker-1.example.org` gets these KubeadmConfigSpec entries.
 pub fn ignition_worker(spec: &str) -> String {
     let (start, end) = (DCS.rfind("      format: ignition").unwrap(), DCS.find("local_hostname }}\"\n").unwrap() + 19);
-    format!("{}      {{format: ignition, {spec}}}\n{}", &DCS[..start], &DCS[end..])
+    // The provider makes no machine without an SSH key.
+    let user =
+        if spec.contains("users:") { "" } else { "users: [{name: boot, sshAuthorizedKeys: [ssh-ed25519 A]}],\n      " };
+    format!("{}      {{format: ignition, {user}{spec}}}\n{}", &DCS[..start], &DCS[end..])
 }

@@ -54,6 +54,56 @@ macro_rules! clusters {
                 example: "vipDomainName: api.example.org   # and the VIP is not in certSANs",
                 fix: "Make the edit that the diagnostic gives in the KubeadmControlPlane.",
             }
+            RolloutRefused = "rollout-refused" {
+                summary: "Cluster API or the provider does not admit a pool's replicas or rollout strategy.",
+                reason: "The management cluster rejects the object. A control plane needs an odd number of replicas, \
+                    and three to remove one first. With a slot pool, vSphere takes only `maxSurge: 0`.",
+                example: "strategy: {rollingUpdate: {maxSurge: 0}}   # maxUnavailable is 0 too",
+                fix: "Make the edit that the diagnostic gives.",
+            }
+            RolloutStalls = "rollout-stalls" {
+                summary: "A pool has no slot for the extra machine that its rollout starts with.",
+                reason: "`maxSurge` is 1 unless set, and admission does not count slots. The new machine waits for \
+                    ever, and no old one is removed. For a lone control plane this is a warning.",
+                example: "replicas: 3   # three slots, and no rolloutStrategy",
+                fix: "Add a spare slot, or set `maxSurge: 0`, with `maxUnavailable: 1` for workers.",
+            }
+            EvenControlPlanes = "even-control-planes" {
+                summary: "A cluster has an even number of control planes.",
+                reason: "etcd needs a majority, so four members survive one failure as three do, and two survive \
+                    none.",
+                example: "machines: [{hostname: cp-1}, {hostname: cp-2}]",
+                fix: "Use one, three or five.",
+            }
+            ClusterApiRefuses = "cluster-api-refuses" {
+                summary: "Cluster API's webhooks would reject a KubeadmControlPlane or a MachineDeployment.",
+                reason: "`kubectl apply` fails part of the way through, and leaves the cluster half made or half \
+                    changed.",
+                example: "selector: {matchLabels: {pool: a}}\ntemplate: {metadata: {labels: {pool: b}}}",
+                fix: "Make the edit that the diagnostic gives.",
+            }
+            ProviderRefuses = "provider-refuses" {
+                summary: "The infrastructure provider would reject an object, or fail to make a machine from it.",
+                reason: "Some of these rules are applied at admission, and others only when the machine is made, \
+                    after its predecessor is gone. One that the provider documents but is not known to enforce is a \
+                    warning.",
+                example: "persistentDisks: [{slot: 1, size: 100, type: SSD}]   # on HCS, slots start at 0",
+                fix: "Make the edit that the diagnostic gives.",
+            }
+            ProviderVersion = "provider-version" {
+                summary: "The provider is too old, or too new, for something that the cluster uses.",
+                reason: "An older provider drops a field that it does not know, or mishandles it. This is judged only \
+                    when a ClusterSettings gives `providerVersion`.",
+                example: "providerVersion: v1.0.16   # with controlPlaneLoadBalancer.type: internal",
+                fix: "Upgrade the provider before applying these manifests.",
+            }
+            PlatformConvention = "platform-convention" {
+                summary: "A cluster of Alauda Container Platform breaks one of its conventions.",
+                reason: "Nothing enforces them, but the platform installs no CNI without its annotations, and a \
+                    failover takes every object whose name starts with `global-`.",
+                example: "metadata: {name: global-shop, labels: {cluster-type: DCS}}",
+                fix: "Follow the convention that the diagnostic names.",
+            }
         }}
     };
 }

@@ -4,6 +4,8 @@
 //! gathered so far and hands them back to `codes!`.
 
 #[macro_use]
+mod catalog;
+#[macro_use]
 mod clusters;
 #[macro_use]
 mod controller;
@@ -62,7 +64,7 @@ macro_rules! codes {
     };
 }
 
-codes! { [input values clusters network disks node kubernetes secrets plan controller] }
+codes! { [input values clusters network disks node kubernetes catalog secrets plan controller] }
 
 impl Code {
     /// The code with this [`name`](Self::name).

@@ -38,6 +38,78 @@ macro_rules! network {
                 example: "controlPlaneLoadBalancer: {type: internal, host: 192.0.2.10, port: 6443, vrid: 51}",
                 fix: "Off that platform, set `endpoint.vip.mode: keepalived` in a ClusterSettings.",
             }
+            UnreachableGateway = "unreachable-gateway" {
+                summary: "A gateway is outside its NIC's network, or is the machine itself.",
+                reason: "The node boots and cannot be reached. A `/32` or `/128` address may have any gateway, which \
+                    is then taken to be on the link.",
+                example: "address: 192.0.2.11/24\nnetwork: {gateway: 192.0.3.1}",
+                fix: "Correct the gateway, the address or the prefix length.",
+            }
+            SecondGateway = "second-gateway" {
+                summary: "More than one NIC of a provider's machine has a gateway.",
+                reason: "capiler ranks the default routes in the order of the NICs. The providers' own network files \
+                    do not, so under them the node's traffic may leave by either.",
+                example: "additionNic: [{ip: 10.40.0.21, mask: \"24\", gateway: 10.40.0.1}]",
+                fix: "Keep a gateway on the first NIC only.",
+            }
+            NicMismatch = "nic-mismatch" {
+                summary: "A slot, its template and its failure domain disagree about a NIC.",
+                reason: "They are laid over each other by position, so an address can end up on the wrong port group, \
+                    or a node with no address.",
+                example: "devices: [{networkName: nodes}, {networkName: storage}]\n\
+                    primary: {networkName: storage, ip: 10.30.0.21/24}",
+                fix: "List the NICs in the same order everywhere.",
+            }
+            OverlappingRanges = "overlapping-ranges" {
+                summary: "The pod, service, join or machine networks overlap.",
+                reason: "kubeadm accepts this, and traffic to the shared addresses then goes astray. It is a warning \
+                    where only unused addresses, or kubeadm's default service range, are involved.",
+                example: "clusterNetwork: {pods: [10.96.0.0/16], services: [10.96.0.0/12]}",
+                fix: "Move or narrow one of the ranges. They cannot be changed once the cluster exists.",
+            }
+            RangeSize = "range-size" {
+                summary: "A pod or service range is too small or too large.",
+                reason: "The controller manager gives each Node a /24 or a /64 of the pod range, and kubeadm refuses \
+                    a range that cannot be cut so.",
+                example: "pods: [10.244.0.0/25]",
+                fix: "Change the range, or set `node-cidr-mask-size` for the controller manager.",
+            }
+            EndpointMismatch = "endpoint-mismatch" {
+                summary: "The API will not answer, or not be trusted, at the cluster's endpoint.",
+                reason: "Joining nodes wait at the endpoint, and it is written into every certificate, so it is hard \
+                    to change later.",
+                example: "clusterConfiguration: {controlPlaneEndpoint: api.example.org}   # the endpoint is \
+                    192.0.2.10",
+                fix: "Give the endpoint in one place, and use a VIP or a load balancer for several control planes.",
+            }
+            UnreachableVip = "unreachable-vip" {
+                summary: "The control planes may be unable to hold the VIP.",
+                reason: "The holder announces the VIP by ARP, which reaches only its own network, and Alive needs \
+                    three control planes.",
+                example: "endpoint: {host: 198.51.100.10, vip: {vrid: 51}}   # the machines are on 192.0.2.0/24",
+                fix: "Use a free address of the control planes' network.",
+            }
+            DuplicateVrid = "duplicate-vrid" {
+                summary: "Two clusters on one network have one VRID.",
+                reason: "Each takes part in the other's elections, and one is left with no holder for its VIP. Only \
+                    clusters in the same input can be compared.",
+                example: "vip: {vrid: 51}   # in both",
+                fix: "Give each cluster its own, from 1 to 255.",
+            }
+            FixedIdentity = "fixed-identity" {
+                summary: "A template gives all its machines an address or an ID that fits one at most.",
+                reason: "The Node never registers, or takes another's place. It comes from editing `NODE_IP` or \
+                    `PROVIDER_ID`, or from copying a running machine.",
+                example: "kubeletExtraArgs: {node-ip: 192.0.2.21}",
+                fix: "Remove the value, or put the placeholder back.",
+            }
+            UnusableResolver = "unusable-resolver" {
+                summary: "The node's resolver would not work for pods.",
+                reason: "Pods inherit it. On a loopback nameserver CoreDNS asks itself and exits, and the kubelet \
+                    cuts a long search list short.",
+                example: "nameservers: [127.0.0.53]",
+                fix: "Name the real servers, and fewer search domains.",
+            }
         }}
     };
 }

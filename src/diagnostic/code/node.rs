@@ -56,6 +56,49 @@ macro_rules! node {
                 example: "userDataLimit: 4096",
                 fix: "Move the largest parts, which the diagnostic lists, into the image.",
             }
+            UnwrittenFile = "unwritten-file" {
+                summary: "A flag, a setting or `patches` names a path that nothing writes.",
+                reason: "The component exits and is restarted for ever. It is a warning because the OS image may have \
+                    the file.",
+                example: "extraArgs: {audit-policy-file: /etc/kubernetes/audit/policy.yaml}   # not in files",
+                fix: "Add the file to `files`.",
+            }
+            UnmountedFile = "unmounted-file" {
+                summary: "A control-plane flag names a path that is not mounted into its pod.",
+                reason: "The component runs in a container, and exits when it cannot open the file. An audit log is \
+                    written inside the container and lost with it.",
+                example: "extraArgs: {audit-policy-file: /etc/kubernetes/audit/policy.yaml}   # no extraVolumes",
+                fix: "Add the volume that the diagnostic gives.",
+            }
+            UnusedPatch = "unused-patch" {
+                summary: "kubeadm will not apply a patch.",
+                reason: "It reads only the directory that `patches` names, separately for init and join, and skips in \
+                    silence a file whose name is not a target's.",
+                example: "files: [{path: /etc/kubernetes/patches/kubeletconfiguration0+strategic.json}]   # no \
+                    patches.directory",
+                fix: "Set `patches.directory` in both sections, and check the file's name.",
+            }
+            InvalidPatch = "invalid-patch" {
+                summary: "kubeadm cannot read a patch.",
+                reason: "kubeadm stops, with the node half made.",
+                example: "path: /etc/kubernetes/patches/kubeletconfiguration+strategic.json\n\
+                    content: '{\"maxPods\": 60'",
+                fix: "Correct the content, or the type after the `+`.",
+            }
+            UndoneByCommand = "undone-by-command" {
+                summary: "A command replaces the host name, `/etc/hosts` or `/etc/resolv.conf` that capiler sets.",
+                reason: "Such commands date from providers that set none of these. They can leave `hostname -f` \
+                    failing, which stalls kubeadm, or the node's name on 127.0.0.1.",
+                example: "preKubeadmCommands: ['echo \"::1 localhost\" >/etc/hosts']",
+                fix: "Remove the command.",
+            }
+            InvalidSpecifier = "invalid-specifier" {
+                summary: "A unit in `files` has a `%` that systemd does not know.",
+                reason: "systemd drops the whole line with one log message, and the boot carries on without the \
+                    setting.",
+                example: "Environment=HTTP_PROXY=http://user:a%5Fb@proxy.example.org",
+                fix: "Write `%%` for a percent sign.",
+            }
         }}
     };
 }

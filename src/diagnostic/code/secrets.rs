@@ -48,6 +48,13 @@ macro_rules! secrets {
                 fix: "Remove an expired serving pair and run `capiler secrets create`. Renew a CA in the cluster \
                     first.",
             }
+            ExposedKey = "exposed-key" {
+                summary: "A key in `files` is readable by every user, or goes to workers.",
+                reason: "Whoever reads an encryption key can read every Secret in a backup of etcd. A file's mode is \
+                    0644 unless set.",
+                example: "files: [{path: /etc/kubernetes/encryption-provider.conf, permissions: \"0644\"}]",
+                fix: "Set `permissions: \"0600\"`, and give encryption keys to control planes only.",
+            }
         }}
     };
 }

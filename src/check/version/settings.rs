@@ -1,0 +1,89 @@
+//! Fields of KubeletConfiguration and KubeProxyConfiguration.
+
+use super::values::{Given, is_go_duration};
+use super::{Gates, Judge};
+use crate::check::setup::{Place, is_filled_later};
+use crate::diagnostic::{Code, Severity};
+use crate::release::{Name, Names};
+use crate::yaml::{Map, Value};
+
+/// What stays the same all through one document.
+struct Walk<'w> {
+    set: Names,
+    /// How much a field matters that the component does not have.
+    unknown: Severity,
+    gates: &'w Gates,
+}
+
+impl Judge<'_> {
+    pub(super) fn settings(&mut self, set: Names, fields: &Map<'_>, place: &Place, unknown: Severity, gates: &Gates) {
+        self.section(&Walk { set, unknown, gates }, "", fields, place);
+    }
+
+    fn section(&mut self, walk: &Walk<'_>, prefix: &str, fields: &Map<'_>, place: &Place) {
+        // In a patch, null removes a field and `$` starts a directive.
+        for (key, value) in fields.0.iter().filter(|(key, value)| !key.starts_with('$') && *value != Value::Null) {
+            let place = place.then(key);
+            if let Some(name) = self.require(walk.set, &format!("{prefix}{key}"), &place, walk.unknown) {
+                self.setting(walk, name, value, &place);
+            }
+        }
+    }
+
+    fn setting(&mut self, walk: &Walk<'_>, name: Name, value: &Value<'_>, place: &Place) {
+        if let Some(expected) = mismatch(name.value_type(), value) {
+            let message = format!("the {} `{}` holds the wrong type of value", walk.set.noun(), name.as_str());
+            return self.findings.push(place.error(Code::InvalidSetting, message).help(format!("write {expected}")));
+        }
+        match (name.value_type(), value) {
+            ("object", Value::Map(fields)) => self.section(walk, &format!("{}.", name.as_str()), fields, place),
+            ("[]object", Value::List(items)) => {
+                for fields in items.iter().filter_map(Value::as_map) {
+                    self.section(walk, &format!("{}[].", name.as_str()), fields, place);
+                }
+            }
+            _ => {}
+        }
+        let words: Vec<_> = value.as_str().into_iter().chain(value.items().iter().filter_map(Value::as_str)).collect();
+        let is_zero = match value {
+            Value::List(items) => items.is_empty(),
+            other => {
+                matches!(other, Value::Bool(false) | Value::Int(0)) || matches!(other.as_str(), Some("" | "0" | "0s"))
+            }
+        };
+        let number = if let Value::Int(number) = value { Some(*number) } else { None };
+        if !words.iter().copied().any(is_filled_later) {
+            self.constrain(name, &Given { words, number, is_zero }, place, walk.gates);
+        }
+    }
+}
+
+/// What to write, if Go could not read `value` as this type.
+fn mismatch(go_type: &str, value: &Value<'_>) -> Option<String> {
+    let (fits, expected) = match go_type {
+        _ if *value == Value::Null => return None,
+        // Each gate has a complaint of its own.
+        "map[string]bool" | "object" => (value.as_map().is_some(), "a map"),
+        "bool" => (matches!(value, Value::Bool(_)), "`true` or `false`, without quotes"),
+        "int32" | "int64" => (matches!(value, Value::Int(_)), "a whole number, without quotes"),
+        "float64" => (matches!(value, Value::Int(_) | Value::Float(_)), "a number, without quotes"),
+        "string" => (value.as_str().is_some(), "text, in quotes if it looks like a number"),
+        "Duration" => (value.as_str().is_some_and(is_go_duration), "a duration with its unit, such as `30s`"),
+        _ => {
+            return match (go_type.strip_prefix("[]"), go_type.strip_prefix("map[string]"), value) {
+                (Some(item), _, Value::List(items)) => {
+                    items.iter().find_map(|value| mismatch(item, value)).map(|each| format!("each item as {each}"))
+                }
+                (_, Some(item), Value::Map(map)) => map
+                    .0
+                    .iter()
+                    .find_map(|(_, value)| mismatch(item, value))
+                    .map(|each| format!("each value as {each}")),
+                (Some(_), ..) => Some("a list".to_owned()),
+                (_, Some(_), _) => Some("a map".to_owned()),
+                _ => None,
+            };
+        }
+    };
+    (!fits).then(|| expected.to_owned())
+}

@@ -1,0 +1,71 @@
+//! Values of flags and settings, read as Go reads them.
+
+use super::{Gates, Judge};
+use crate::check::setup::Place;
+use crate::diagnostic::{Code, one_of};
+use crate::release::{Accepts, Name};
+
+/// A value of the right type.
+pub(super) struct Given<'v> {
+    /// Its text, or that of each of its items.
+    pub words: Vec<&'v str>,
+    pub number: Option<i64>,
+    /// Whether it says no more than leaving it out would.
+    pub is_zero: bool,
+}
+
+impl Judge<'_> {
+    pub(super) fn constrain(&mut self, name: Name, given: &Given<'_>, place: &Place, gates: &Gates) {
+        let Some(constraint) = name.constraint(self.minor) else { return };
+        let what = format!("the {} `{}`", name.set.noun(), name.as_str());
+        let refuse =
+            |value: &str| place.error(Code::InvalidSetting, format!("{what} cannot be {}", place.quote(value)));
+        let refusal = match &constraint.accepts {
+            Accepts::Anything => None,
+            Accepts::OneOf(choices) => (given.words.iter().find(|word| !word.is_empty() && !choices.contains(word)))
+                .map(|word| refuse(word).help(format!("use {}", one_of(choices.iter().copied())))),
+            Accepts::Between(least, most) => (given.number.filter(|number| number < least || number > most))
+                .map(|number| refuse(&number.to_string()).help(format!("use a number from {least} to {most}"))),
+        };
+        match (refusal, constraint.gate) {
+            (Some(refusal), _) => self.findings.push(refusal),
+            (None, Some(gate)) if !given.is_zero && given.words != [constraint.ungated_value] => {
+                self.need_gate(&what, gate, place, gates);
+            }
+            _ => {}
+        }
+    }
+}
+
+pub(super) fn parse_go_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
+pub(super) fn parse_go_integer(text: &str) -> Option<i64> {
+    let digits = text.replace('_', "");
+    digits.strip_prefix("0x").map_or(digits.parse(), |hex| i64::from_str_radix(hex, 16)).ok()
+}
+
+pub(super) fn is_go_duration(text: &str) -> bool {
+    let text = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let is_numeric = |byte: &u8| byte.is_ascii_digit() || *byte == b'.';
+    let runs: Vec<_> = text.as_bytes().chunk_by(|one, other| is_numeric(one) == is_numeric(other)).collect();
+    let is_part = |part: &[&[u8]]| match *part {
+        [number, unit] => {
+            str::from_utf8(number).is_ok_and(|number| number.parse::<f64>().is_ok())
+                && ["ns", "us", "µs", "μs", "ms", "s", "m", "h"].iter().any(|known| known.as_bytes() == unit)
+        }
+        _ => false,
+    };
+    text == "0" || (!runs.is_empty() && runs.chunks(2).all(is_part))
+}
+
+#[test]
+fn a_duration_needs_a_unit_that_go_has() {
+    assert!(["0", "5m", "1h30m0s", "1.5h", ".5s", "-1s", "100µs"].into_iter().all(is_go_duration));
+    assert!(!["", "5", "1d", "m", "5 m", "1h30", "1..5s", "s5"].into_iter().any(is_go_duration));
+}

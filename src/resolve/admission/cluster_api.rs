@@ -1,0 +1,105 @@
+//! Cluster API's own webhooks, for a KubeadmControlPlane and its MachineDeployments.
+
+use super::Scene;
+use crate::diagnostic::{Code, Finding, Findings, Span};
+use crate::manifest::Object;
+use crate::manifest::cluster_api::{ControlPlaneSpec, DeploymentSpec};
+use crate::manifest::common::TextMap;
+use crate::manifest::rollout::Naming;
+use crate::model::given;
+use crate::release::Version;
+
+const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+
+pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
+    if let Some(object) = scene.control_plane {
+        check_control_plane(scene, &object.spec, findings);
+    }
+    let deployments = scene.groups.iter().filter(|group| group.strategy.is_some());
+    for object in deployments.filter_map(|group| scene.manifests.deployments.get(group.namespace, group.name)) {
+        check_deployment(object, findings);
+    }
+}
+
+fn refused(span: Span, problem: impl Into<String>, help: impl Into<String>) -> Finding {
+    Finding::error(Code::ClusterApiRefuses, span, problem).help(help)
+}
+
+fn check_control_plane(scene: &Scene<'_>, spec: &ControlPlaneSpec, findings: &mut Findings) {
+    findings.extend(check_naming(&spec.machine_naming_strategy));
+    let (written, sections) =
+        (&spec.kubeadm_config_spec.cluster_configuration, &scene.cluster.pools[0].bootstrap.kubeadm);
+    let [init, join] =
+        [&sections.init.timeouts, &sections.join.timeouts].map(|all| all.control_plane_component_health_check_seconds);
+    if let Some(one) = init.or(join).filter(|_| init.map(|init| init.value) != join.map(|join| join.value)) {
+        let message = "`controlPlaneComponentHealthCheckSeconds` differs between init and join";
+        findings.push(refused(one.span, message, "give both the same value, or neither any"));
+    }
+
+    let etcd = written.etcd.local.as_ref().and_then(|local| given(&local.image_tag));
+    let is_tag = |tag: &str| {
+        tag.len() <= 128
+            && !tag.starts_with(['.', '-'])
+            && tag.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+    };
+    let dns = given(&written.dns.image_tag);
+    for tag in etcd.into_iter().chain(dns).filter(|tag| !is_tag(tag)) {
+        findings.push(refused(tag.span, format!("`{tag}` is not an image tag"), "use letters, digits and `_.-`"));
+    }
+    if let Some(tag) = dns.filter(|tag| is_tag(tag) && Version::parse(&tag.replace('_', "+")).is_none()) {
+        findings.push(refused(tag.span, format!("CoreDNS's tag `{tag}` is not a version"), "write it like `v1.12.1`"));
+    }
+
+    let (leaves, authority) = (written.certificate_validity_period_days, written.ca_certificate_validity_period_days);
+    let authority = authority.map_or(3650, |days| days.value);
+    if let Some(days) = leaves.filter(|days| days.value > authority) {
+        let message = format!("certificates cannot last {days} days under a CA that lasts {authority}");
+        findings.push(refused(days.span, message, "lower it, or raise `caCertificateValidityPeriodDays`"));
+    }
+    let is_unusable = |days: i64| days < 7 || leaves.is_some_and(|leaves| days >= leaves.value);
+    if let Some(days) = spec.rollout_before.certificates_expiry_days.filter(|days| is_unusable(days.value)) {
+        let help = "use 7 or more, and less than `certificateValidityPeriodDays`";
+        findings.push(refused(days.span, format!("`certificatesExpiryDays` cannot be {days}"), help));
+    }
+}
+
+fn check_deployment(object: &Object<DeploymentSpec>, findings: &mut Findings) {
+    let (name, spec) = (&object.name, &object.spec);
+    findings.extend(check_naming(&spec.machine_naming_strategy));
+    if name.len() > 63 {
+        let message = format!("the name `{name}` goes into a label, and is longer than 63 characters");
+        findings.push(refused(name.span, message, "shorten it"));
+    }
+    let inner = spec.template.spec.as_ref().map(|machine| &machine.cluster_name);
+    if let Some(inner) = inner.filter(|inner| !inner.is_empty() && inner.value != spec.cluster_name.value) {
+        let message =
+            format!("the template's `clusterName` is `{inner}`, and the deployment's is `{}`", spec.cluster_name);
+        findings.push(
+            refused(inner.span, message, "make them the same").related(spec.cluster_name.span, "the other is here"),
+        );
+    }
+    // Cluster API adds its own label to both sides.
+    let mut selector = spec.selector.clone();
+    selector.match_labels.0.retain(|(key, _)| key.value != CLUSTER_LABEL);
+    let mut labels: TextMap = spec.template.metadata.labels.clone();
+    labels.0.push((name.with(CLUSTER_LABEL.to_owned()), spec.cluster_name.clone()));
+    if !selector.matches(&labels) {
+        let unmatched = selector
+            .match_labels
+            .0
+            .iter()
+            .find(|(key, value)| labels.get(key).is_none_or(|own| own.value != value.value));
+        let span = unmatched.map_or(name.span, |(key, _)| key.span);
+        let help = "give `template.metadata.labels` what it asks for, or remove `selector`";
+        findings.push(refused(span, format!("the `selector` of `{name}` does not match its own machines"), help));
+    }
+}
+
+fn check_naming(naming: &Naming) -> Option<Finding> {
+    let template = given(&naming.template).filter(|template| !template.contains("{{ .random }}"))?;
+    Some(refused(
+        template.span,
+        "a template for machines' names must hold `{{ .random }}`",
+        "add it, with those spaces",
+    ))
+}

@@ -1,0 +1,107 @@
+//! The vSphere provider's admission, and NICs on which its three sources disagree.
+
+use super::{Scene, check_unset, platform, refused};
+use crate::diagnostic::{Code, Finding, Findings};
+use crate::manifest::Object;
+use crate::manifest::common::LoadBalancerType;
+use crate::manifest::vsphere::{MachineSpec, PoolSpec, Slot};
+use crate::model::given;
+use crate::yaml::Text;
+
+pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
+    let manifests = scene.manifests;
+    let Some(own) = scene.infrastructure(&manifests.vsphere_clusters, "VSphereCluster") else { return };
+    findings.extend(platform::check_chart(scene, "v1.0.16"));
+    let kind = own.spec.control_plane_load_balancer.as_ref().and_then(|balancer| balancer.r#type);
+    if let Some(kind) = kind.filter(|kind| kind.value == LoadBalancerType::Internal) {
+        findings.extend(scene.needs_provider("v1.0.17", "`type: internal`", kind.span));
+    }
+    for (template, zone) in scene.templates(&manifests.vsphere_templates) {
+        let machine = &template.spec.template.spec;
+        findings.extend(check_unset("providerID", &machine.providerID));
+        let Some(pool) =
+            machine.machine_config_pool_ref.as_ref().and_then(|to| scene.get(&manifests.vsphere_pools, to))
+        else {
+            continue;
+        };
+        findings.extend(check_owner(scene, pool));
+        let zone = zone.and_then(|name| manifests.vsphere_zones.get(None, name));
+        let domain = zone.and_then(|zone| manifests.vsphere_domains.get(None, &zone.spec.failure_domain));
+        for slot in &pool.spec.configs {
+            check_nics(machine, slot, domain.map_or(&[], |domain| &domain.spec.topology.networks), findings);
+            if let Some(disk) = slot.ephemeral_disks.first() {
+                findings.extend(scene.needs_provider("v1.0.17", "`ephemeralDisks`", disk.name.span));
+            }
+            for unit in slot.persistent_disks.iter().filter_map(|disk| disk.unit_number).filter(|unit| unit.value == 0)
+            {
+                let finding =
+                    Finding::warning(Code::DuplicateDisk, unit.span, "SCSI unit 0 is normally the image's own disk");
+                findings.push(finding.help("use 1 to 15 except 7, or remove `unitNumber`"));
+            }
+        }
+    }
+}
+
+fn check_owner(scene: &Scene<'_>, pool: &Object<PoolSpec>) -> Option<Finding> {
+    let (name, cluster) = (&pool.name, &scene.object.name);
+    let fix = format!("write `clusterRef: {{name: {cluster}}}`");
+    let Some(owner) = &pool.spec.cluster_ref else {
+        return Some(refused(name.span, format!("the pool `{name}` has no `clusterRef`"), fix));
+    };
+    let fields = [
+        ("name", Some(&owner.name), Some(cluster.as_str())),
+        ("kind", given(&owner.kind), Some("Cluster")),
+        ("namespace", given(&owner.namespace), pool.namespace()),
+    ];
+    fields.into_iter().find_map(|(field, written, expected)| {
+        let (written, expected) = written.zip(expected).filter(|(written, expected)| written.value != *expected)?;
+        Some(refused(
+            written.span,
+            format!("the pool `{name}` has `clusterRef.{field}: {written}`, and needs `{expected}`"),
+            &fix,
+        ))
+    })
+}
+
+fn check_nics(machine: &MachineSpec, slot: &Slot, of_domain: &[Text], findings: &mut Findings) {
+    let (devices, nics) = (&machine.network.devices, &slot.network.0);
+    if nics.is_empty() {
+        return findings.push(refused(slot.hostname.span, "a slot has no `network`", "add `network.primary`"));
+    }
+    for (index, nic) in nics.iter().enumerate() {
+        let Some(name) = given(&nic.network_name) else {
+            let span = given(&nic.ip).unwrap_or(&slot.hostname).span;
+            findings.push(refused(span, "a slot's NIC has no `networkName`", "name its port group"));
+            continue;
+        };
+        let position =
+            devices.iter().position(|device| given(&device.network_name).is_some_and(|own| own.value == name.value));
+        let own_device = devices.get(index).and_then(|device| given(&device.network_name));
+        if let Some((other, position)) = own_device.filter(|other| other.value != name.value).zip(position) {
+            let message = format!(
+                "`{name}` is NIC {} of a slot and NIC {} of the template, whose settings go by position",
+                index + 1,
+                position + 1
+            );
+            let finding = Finding::warning(Code::NicMismatch, name.span, message)
+                .related(other.span, "the template has this there");
+            findings.push(finding.help("list the NICs in the same order"));
+        } else if let Some(other) = of_domain.get(index).filter(|other| other.value != name.value) {
+            let message = format!("the failure domain puts this NIC on `{other}`, and its address is for `{name}`");
+            let finding = Finding::warning(Code::NicMismatch, name.span, message).related(other.span, "this wins");
+            findings.push(finding.help("name the same port group in both"));
+        }
+    }
+    let is_leased = devices.first().is_some_and(|device| {
+        device.dhcp4
+            || device.dhcp6
+            || device.skipIPAllocation
+            || !device.ip_addrs.is_empty()
+            || !device.addresses_from_pools.is_empty()
+    });
+    if given(&nics[0].ip).or(given(&nics[0].ipv6)).is_none() && !is_leased {
+        let message = "a slot's primary NIC has no `ip`, and the template gives it no address either";
+        let finding = Finding::warning(Code::NicMismatch, slot.hostname.span, message);
+        findings.push(finding.help("add `ip`, or set `dhcp4: true` on the template's first device"));
+    }
+}
