@@ -1,8 +1,8 @@
 //! JSON Schemas of our own kinds, made from the types that read them.
 
-use schemars::JsonSchema;
+use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::catalog::CatalogSpec;
 use super::common::Metadata;
@@ -38,18 +38,33 @@ impl Schema {
 
     /// The schema, in draft 7, which editors know best.
     pub fn to_json(self) -> String {
-        match self {
-            Self::NodeCluster => self.with_spec::<NodeClusterSpec>(),
-            Self::NodePool => self.with_spec::<NodePoolSpec>(),
-            Self::ClusterSettings => self.with_spec::<ClusterSettingsSpec>(),
-            Self::Catalog => self.with_spec::<CatalogSpec>(),
-        }
+        document(|generator| self.object(generator))
     }
 
-    fn with_spec<Spec: JsonSchema>(self) -> String {
-        let mut generator = SchemaSettings::draft07().into_generator();
-        let mut schema = json!({
-            "$schema": "http://json-schema.org/draft-07/schema#",
+    /// One schema for a file of several kinds. It accepts any object of another API group.
+    pub fn all_to_json() -> String {
+        let has = |field: &str, value: Value| json!({"required": [field], "properties": {field: value}});
+        document(|generator| {
+            let kinds = Self::ALL
+                .iter()
+                .map(|kind| json!({"if": has("kind", json!({"const": kind.kind()})), "then": kind.object(generator)}));
+            let names: Vec<_> = Self::ALL.iter().map(|kind| kind.kind()).collect();
+            json!({
+                "title": "capiler manifests",
+                "if": has("apiVersion", json!({"pattern": "^capiler\\.dev/"})),
+                "then": {"properties": {"kind": {"enum": names}}, "allOf": kinds.collect::<Value>()},
+            })
+        })
+    }
+
+    fn object(self, generator: &mut SchemaGenerator) -> Value {
+        let spec = match self {
+            Self::NodeCluster => generator.subschema_for::<NodeClusterSpec>(),
+            Self::NodePool => generator.subschema_for::<NodePoolSpec>(),
+            Self::ClusterSettings => generator.subschema_for::<ClusterSettingsSpec>(),
+            Self::Catalog => generator.subschema_for::<CatalogSpec>(),
+        };
+        json!({
             "title": self.kind(),
             "type": "object",
             "required": ["apiVersion", "kind", "metadata", "spec"],
@@ -58,12 +73,18 @@ impl Schema {
                 "apiVersion": {"const": "capiler.dev/v1"},
                 "kind": {"const": self.kind()},
                 "metadata": {"allOf": [generator.subschema_for::<Metadata>(), {"required": ["name"]}]},
-                "spec": generator.subschema_for::<Spec>(),
+                "spec": spec,
                 "status": {},
             },
-        });
-        schema["definitions"] = generator.take_definitions(true).into();
-        schema.sort_all_objects();
-        format!("{schema:#}\n")
+        })
     }
+}
+
+fn document(root: impl FnOnce(&mut SchemaGenerator) -> Value) -> String {
+    let mut generator = SchemaSettings::draft07().into_generator();
+    let mut schema = root(&mut generator);
+    schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    schema["definitions"] = generator.take_definitions(true).into();
+    schema.sort_all_objects();
+    format!("{schema:#}\n")
 }

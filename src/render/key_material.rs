@@ -1,12 +1,13 @@
 //! The public steps that make key material. The caller supplies time and randomness, and stores the result.
 
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use super::options::seconds;
 use super::{Entry, Model};
 use crate::diagnostic::{Code, Finding, Findings, Report, Span};
-use crate::secrets::{NewSecret, Vault, admin_kubeconfig, create_missing, new_token, seeded};
+use crate::secrets::{NewSecret, Vault, admin_kubeconfig, create_missing, map_seeded, new_token, seeded};
 use crate::yaml::write_document;
 
 /// Secrets that have just been made, and exist nowhere else until the caller stores them.
@@ -61,12 +62,29 @@ impl Model {
     ///
     /// If a stored Secret is faulty, or an initialised cluster lacks one that cannot be made anew.
     pub fn create_secrets(&mut self, now: SystemTime, seed: [u8; 32]) -> Result<NewSecrets, Report> {
-        let (mut random, mut findings) = (seeded(seed), Findings::default());
-        let made = self
-            .clusters
-            .iter()
-            .map(|entry| create_missing(Vault::new(&self.secrets, &entry.cluster), seconds(now), &mut random));
-        let made: Vec<_> = made.filter_map(|result| findings.take(result)).flatten().collect();
+        self.create_secrets_with_progress(now, seed, |_, _| ())
+    }
+
+    /// The same, telling `progress` how many serving certificates are done, and of how many. It is
+    /// called from several threads.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::create_secrets`].
+    pub fn create_secrets_with_progress(
+        &mut self,
+        now: SystemTime,
+        seed: [u8; 32],
+        progress: impl Fn(usize, usize) + Sync,
+    ) -> Result<NewSecrets, Report> {
+        let places = self.clusters.iter().flat_map(|entry| entry.cluster.places());
+        let (done, total) = (AtomicUsize::new(0), places.filter(|place| place.needs_serving_certificate()).count());
+        let count = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
+        let results = map_seeded(&self.clusters, &mut seeded(seed), |entry, random| {
+            create_missing(Vault::new(&self.secrets, &entry.cluster), seconds(now), random, &count)
+        });
+        let mut findings = Findings::default();
+        let made: Vec<_> = results.into_iter().filter_map(|result| findings.take(result)).flatten().collect();
         if findings.has_errors() { Err(self.locate(findings)) } else { Ok(self.keep(made)) }
     }
 

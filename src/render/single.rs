@@ -41,7 +41,8 @@ impl Single {
     /// As Secrets' JSON.
     pub fn create_keys(&self, seed: [u8; 32]) -> Result<Vec<Value>, Report> {
         let vault = Vault::new(&self.model.secrets, self.machine()?.inner.cluster);
-        let made = create_missing(vault, self.now, &mut seeded(seed)).map_err(|finding| self.model.locate(finding))?;
+        let made =
+            create_missing(vault, self.now, &mut seeded(seed), &|| ()).map_err(|finding| self.model.locate(finding))?;
         Ok(made.iter().map(|secret| json!(secret.to_document())).collect())
     }
 

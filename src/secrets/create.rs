@@ -8,7 +8,7 @@ use super::encryption::{generate, stored_provider};
 use super::key::{CryptoError, PrivateKey};
 use super::material::{authority_algorithm, needs_token};
 use super::vault::{Shared, subjects};
-use super::{DAY, Random, Time, Token, Vault};
+use super::{DAY, Random, Time, Token, Vault, map_seeded};
 use crate::diagnostic::{Code, Finding, Span};
 use crate::manifest::common::{Metadata, TextMap};
 use crate::manifest::{Object, Secret};
@@ -63,7 +63,13 @@ pub(crate) fn new_token(vault: Vault<'_>, now: Time, lifetime: Time, random: &mu
     (token, secret)
 }
 
-pub(crate) fn create_missing(vault: Vault<'_>, now: Time, random: &mut Random) -> Result<Vec<NewSecret>, Finding> {
+/// `on_serving_pair` is called for each slot that needs one, whether or not it had one already.
+pub(crate) fn create_missing(
+    vault: Vault<'_>,
+    now: Time,
+    random: &mut Random,
+    on_serving_pair: &(dyn Fn() + Sync),
+) -> Result<Vec<NewSecret>, Finding> {
     let cluster = vault.cluster;
     let mut absent = Vec::new();
     for destination in vault.destinations() {
@@ -88,8 +94,9 @@ pub(crate) fn create_missing(vault: Vault<'_>, now: Time, random: &mut Random) -
             .help("check the clock, and that the CA's key has at least 1,024 bits")
     };
     let (mut made, mut new_signer) = (Vec::new(), None);
-    for destination in absent {
-        let (public, key) = shared_pair(vault, destination.shared, now, random).map_err(failed)?;
+    let pairs = map_seeded(&absent, random, |destination, random| shared_pair(vault, destination.shared, now, random));
+    for (destination, pair) in absent.iter().zip(pairs) {
+        let (public, key) = pair.map_err(failed)?;
         let fields = vec![("tls.crt", public.clone()), ("tls.key", key.to_pem().map_err(failed)?)];
         made.push(NewSecret::new(vault, vault.name(destination.shared.suffix()), fields));
         if destination.shared == Shared::ClusterCa {
@@ -106,7 +113,7 @@ pub(crate) fn create_missing(vault: Vault<'_>, now: Time, random: &mut Random) -
         }
     }
     let signer = new_signer.map_or_else(|| vault.signer(now).map(|(signer, _)| signer), Ok)?;
-    made.extend(serving_pairs(vault, &signer, now, random).map_err(failed)?);
+    made.extend(serving_pairs(vault, &signer, now, random, on_serving_pair).map_err(failed)?);
     Ok(made)
 }
 
@@ -131,17 +138,21 @@ fn serving_pairs(
     signer: &Authority,
     now: Time,
     random: &mut Random,
+    on_each: &(dyn Fn() + Sync),
 ) -> Result<Vec<NewSecret>, CryptoError> {
     let authority_hash = public_key_hash(&signer.certificate);
-    let named = vault.cluster.places().filter(|machine| machine.needs_serving_certificate());
-    let named = named.map(|machine| (vault.serving_name(&machine, &authority_hash), machine));
-    (named.filter(|(name, _)| vault.find(name).is_none()))
-        .map(|(name, machine)| {
-            let (names, addresses) = subjects(&machine);
-            let key = PrivateKey::generate(vault.cluster.kubelet_key, random)?;
-            let certificate =
-                signer.issue(&Leaf::Server { names: &names, addresses: &addresses }, &key, now, TEN_YEARS, random)?;
-            Ok(NewSecret::new(vault, name, vec![("tls.crt", certificate), ("tls.key", key.to_pem()?)]))
-        })
-        .collect()
+    let places: Vec<_> = vault.cluster.places().filter(|machine| machine.needs_serving_certificate()).collect();
+    let made = map_seeded(&places, random, |machine, random| {
+        on_each();
+        let name = vault.serving_name(machine, &authority_hash);
+        if vault.find(&name).is_some() {
+            return Ok(None);
+        }
+        let (names, addresses) = subjects(machine);
+        let key = PrivateKey::generate(vault.cluster.kubelet_key, random)?;
+        let certificate =
+            signer.issue(&Leaf::Server { names: &names, addresses: &addresses }, &key, now, TEN_YEARS, random)?;
+        Ok(Some(NewSecret::new(vault, name, vec![("tls.crt", certificate), ("tls.key", key.to_pem()?)])))
+    });
+    made.into_iter().filter_map(Result::transpose).collect()
 }

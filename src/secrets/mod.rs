@@ -14,6 +14,8 @@ mod token;
 mod vault;
 
 pub(crate) use bound::JOIN_TOKEN_KEY;
+use rayon::prelude::*;
+
 pub(crate) use create::{NewSecret, create_missing, new_token};
 pub(crate) use kubeconfig::admin_kubeconfig;
 pub(crate) use material::{KeyPair, Material, StandIn};
@@ -54,4 +56,14 @@ pub(crate) fn sha256(content: impl AsRef<[u8]>) -> String {
 pub(crate) fn format_time(time: Time) -> String {
     let timestamp = i64::try_from(time).ok().and_then(|time| jiff::Timestamp::from_second(time).ok());
     timestamp.unwrap_or(jiff::Timestamp::MAX).to_string()
+}
+
+/// Works on every core. Each item has a random stream of its own, so the result does not depend on their timing.
+pub(crate) fn map_seeded<T: Sync, U: Send>(
+    items: &[T],
+    random: &mut Random,
+    make: impl Fn(&T, &mut Random) -> U + Sync,
+) -> Vec<U> {
+    let seeds: Vec<_> = items.iter().map(|_| random_bytes(random)).collect();
+    items.par_iter().zip(seeds).map(|(item, seed)| make(item, &mut seeded(seed))).collect()
 }

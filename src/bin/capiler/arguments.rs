@@ -6,10 +6,13 @@ use std::time::Duration;
 use capiler::{Binding, Code, Format, Medium, Options, Schema};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
+
+use crate::help;
 
 /// Compiles cluster manifests into kubeadm configs and cloud-init or Ignition userdata
 #[derive(Parser)]
-#[command(name = "capiler", version)]
+#[command(name = "capiler", version, after_help = help::CAPILER)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -32,24 +35,41 @@ pub enum Output {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a commented starter manifest
+    Init {
+        /// A new file. The default is standard output
+        file: Option<PathBuf>,
+    },
     /// Write each machine's userdata
+    #[command(after_help = help::RENDER)]
     Render(Render),
     /// Report what would fail at boot, and write nothing
+    #[command(after_help = help::CHECK)]
     Check(crate::check::Check),
     /// List what lands on one node, and which field put it there
+    #[command(after_help = help::SHOW)]
     Show(Show),
     /// List the files, units and commands in userdata that anything made
+    #[command(after_help = help::INSPECT)]
     Inspect(crate::inspect::Inspect),
     /// Make keys, join tokens and kubeconfigs
-    #[command(subcommand)]
+    #[command(subcommand, after_help = help::SECRETS)]
     Secrets(Secrets),
     /// Explain a diagnostic's code, or give the history of a flag, gate, admission plugin or setting
+    #[command(after_help = help::EXPLAIN)]
     Explain(crate::explain::Explain),
-    /// Print the JSON Schema of one of capiler's own kinds
+    /// Print the JSON Schema of capiler's own kinds
+    #[command(after_help = help::SCHEMA)]
     Schema {
+        /// Only this one
         #[arg(ignore_case = true, value_parser = choice(Schema::ALL.iter().map(|&schema| (schema.kind(), schema)).collect()))]
-        kind: Schema,
+        kind: Option<Schema>,
     },
+    /// Print a shell's completion script
+    #[command(after_help = help::COMPLETIONS)]
+    Completions { shell: Shell },
+    /// Print the manual page, in roff
+    Man,
 }
 
 #[derive(Args)]

@@ -5,18 +5,22 @@ mod check;
 mod console;
 mod explain;
 mod failure;
+mod help;
 mod input;
 mod inspect;
 mod items;
 mod output;
+mod progress;
 mod render;
 mod secrets;
 mod secrets_file;
+mod setup;
 mod show;
 
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
+use capiler::Schema;
 use clap::Parser;
 use console::Console;
 
@@ -30,7 +34,10 @@ fn main() -> ExitCode {
         Command::Show(show) => show::run(show, &mut console),
         Command::Inspect(inspect) => inspect::run(inspect, &mut console),
         Command::Secrets(secrets) => secrets::run(secrets, &mut console),
-        Command::Schema { kind } => console::print(kind.to_json()),
+        Command::Schema { kind } => console::print(kind.map_or_else(Schema::all_to_json, Schema::to_json)),
+        Command::Init { file } => setup::init(file.as_deref(), &mut console),
+        Command::Completions { shell } => setup::completions(*shell),
+        Command::Man => setup::man(),
     };
     console.finish(result)
 }

@@ -4,13 +4,17 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::SystemTime;
 
 use capiler::{Machine, Medium, Options, compile};
+use rayon::prelude::*;
 
 use crate::arguments::Render;
 use crate::console::{Console, count, printed};
 use crate::failure::{Failure, Outcome};
 use crate::input;
 use crate::output::{self, Scope};
-use crate::secrets_file::{self, Locked, random_seed};
+use crate::secrets_file::{self, Locked};
+
+/// How many machines are rendered at once, and so held in memory.
+const BATCH: usize = 128;
 
 pub fn run(arguments: &Render, console: &mut Console) -> Outcome {
     let mut sources = input::manifests(
@@ -30,7 +34,7 @@ pub fn run(arguments: &Render, console: &mut Console) -> Outcome {
     console.report(model.report().clone());
 
     let added = match locked {
-        Some(file) => Some((file, model.create_secrets(now, random_seed()?)?)),
+        Some(file) => Some((file, secrets_file::create_missing(&mut model, now)?)),
         None => None,
     };
     let machines = match &arguments.machine {
@@ -64,13 +68,16 @@ pub fn run(arguments: &Render, console: &mut Console) -> Outcome {
 /// One machine's output stands alone. Several make a YAML stream, each document after a line that names it.
 fn stream(machines: &[Machine<'_>], medium: Option<Medium>) -> Outcome {
     let mut out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
-    for machine in machines {
-        let rendered = machine.render()?;
-        if machines.len() > 1 {
-            printed(writeln!(out, "--- # {}/{}", machine.cluster(), machine.name()))?;
+    for batch in machines.chunks(BATCH) {
+        let rendered: Vec<_> = batch.par_iter().map(Machine::render).collect();
+        for (machine, rendered) in batch.iter().zip(rendered) {
+            let rendered = rendered?;
+            if machines.len() > 1 {
+                printed(writeln!(out, "--- # {}/{}", machine.cluster(), machine.name()))?;
+            }
+            let packed = medium.and_then(|medium| rendered.file(medium.file_name()));
+            printed(out.write_all(packed.unwrap_or(rendered.user_data().as_bytes())))?;
         }
-        let packed = medium.and_then(|medium| rendered.file(medium.file_name()));
-        printed(out.write_all(packed.unwrap_or(rendered.user_data().as_bytes())))?;
     }
     printed(out.flush())
 }

@@ -17,7 +17,7 @@ pub fn run(command: &Secrets, console: &mut Console) -> Outcome {
     match command {
         Secrets::Create(_) => {
             let file = Locked::read_into(&mut sources, path)?;
-            let added = compile(sources, &options)?.create_secrets(SystemTime::now(), random_seed()?)?;
+            let added = secrets_file::create_missing(&mut compile(sources, &options)?, SystemTime::now())?;
             if added.is_empty() {
                 console.say(format!("{} lacks nothing", path.display()));
             }

@@ -3,12 +3,14 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use capiler::{NewSecrets, Sources};
+use capiler::{Model, NewSecrets, Sources};
 
 use crate::console::{Console, count};
 use crate::failure::{Doing, Failure, Outcome};
 use crate::input;
+use crate::progress::Progress;
 
 /// Adds the file to `sources`, for a command that will not change it.
 pub fn read_into(sources: &mut Sources, path: &Path) -> Outcome {
@@ -98,4 +100,10 @@ pub fn random_seed() -> Outcome<[u8; 32]> {
     let mut seed = [0; 32];
     getrandom::fill(&mut seed).map_err(|error| Failure::Usage(format!("the system gave no random bytes: {error}")))?;
     Ok(seed)
+}
+
+/// Thousands of certificates take seconds, so a terminal shows how far it has come.
+pub fn create_missing(model: &mut Model, now: SystemTime) -> Outcome<NewSecrets> {
+    let progress = Progress::new("making certificates");
+    Ok(model.create_secrets_with_progress(now, random_seed()?, |done, total| progress.show(done, total))?)
 }

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use capiler::Machine;
 use commit::Commit;
 use index::{Index, Listed};
+use rayon::prelude::*;
 
 use crate::failure::{Doing, Failure, Outcome};
 
@@ -64,7 +65,7 @@ pub fn write(directory: &Path, machines: &[Machine<'_>], scope: Scope<'_>, is_bo
     index.paths().for_each(|kept| _ = replaceable.remove(&kept));
 
     let staging = Staging::new(directory.join(STAGING))?;
-    let staged: Vec<_> = machines.iter().map(|machine| staging.add(machine)).collect::<Outcome<_>>()?;
+    let staged: Vec<_> = machines.par_iter().map(|machine| staging.add(machine)).collect::<Outcome<_>>()?;
     let fresh: BTreeSet<PathBuf> = staged.iter().flat_map(Listed::paths).collect();
     index.add(staged, &previous);
 

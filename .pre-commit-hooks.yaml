@@ -1,0 +1,9 @@
+- id: capiler-check
+  name: capiler check
+  description: Reports what would fail at boot. Give the manifests' paths as `args`.
+  language: rust
+  entry: capiler check
+  args: [.]
+  # A cluster spans several files, so the changed ones are not enough.
+  pass_filenames: false
+  files: \.(ya?ml|json)$

@@ -1,0 +1,65 @@
+//! The examples that `--help` ends with.
+
+pub const CAPILER: &str = "\
+Examples:
+  capiler init cluster.yaml
+  capiler check cluster.yaml
+  capiler render cluster.yaml --secrets secrets.yaml --create-secrets --output-dir out
+  capiler plan cluster.yaml --from old.yaml
+
+Exit status:
+  0   fine
+  1   an error in the manifests
+  2   bad usage, or a path that cannot be read or written
+  3   data would be lost that --accept-loss does not name
+  4   a warning, under --strict
+  10  changes, under --detailed-exitcode";
+
+pub const RENDER: &str = "\
+Examples:
+  capiler render manifests/ --output-dir preview
+  capiler render cluster.yaml --secrets secrets.yaml --create-secrets --media iso --output-dir out
+  capiler render cluster.yaml --secrets secrets.yaml --initialized --machine cp-1
+  capiler render cluster-template.yaml --vars prod.env";
+
+pub const CHECK: &str = "\
+Examples:
+  capiler check manifests/ --strict
+  capiler check manifests/ --kubernetes-version 1.35
+  capiler check manifests/ -o sarif >capiler.sarif";
+
+#[allow(dead_code)]
+pub const PLAN: &str = "\
+Examples:
+  capiler plan cluster.yaml --from old.yaml --diff
+  git show main:cluster.yaml | capiler plan cluster.yaml --from - -o markdown";
+
+pub const SHOW: &str = "\
+Examples:
+  capiler show cluster.yaml --machine cp-1
+  capiler show cluster.yaml --machine cp-1 --file /etc/hosts";
+
+pub const INSPECT: &str = "\
+Examples:
+  capiler inspect out/prod/cp-1/user-data --file /etc/hosts
+  kubectl get secret prod-cp-x7k2p -o yaml | capiler inspect -";
+
+pub const SECRETS: &str = "\
+Examples:
+  capiler secrets create cluster.yaml --secrets secrets.yaml
+  capiler secrets token cluster.yaml --secrets secrets.yaml --ttl 2h | kubectl apply -f -
+  capiler secrets kubeconfig cluster.yaml --secrets secrets.yaml >admin.conf";
+
+pub const EXPLAIN: &str = "\
+Examples:
+  capiler explain duplicate-address
+  capiler explain SidecarContainers";
+
+pub const SCHEMA: &str = "\
+Examples:
+  capiler schema >capiler.schema.json
+  capiler schema NodePool";
+
+pub const COMPLETIONS: &str = "\
+Examples:
+  capiler completions bash >~/.local/share/bash-completion/completions/capiler";
