@@ -39,7 +39,7 @@ add_replica() {
 # is_as_offline CONFIG MODE SLOT [OPTION...]
 is_as_offline() {
   shows "$1" Ready ^True
-  get secrets "{kind: \"List\", items: [.items[] | select(.data[\"tls.crt\"] or .metadata.name == \"$1\")
+  get secrets "{kind: \"List\", items: [.items[] | select(.metadata.name | test(\"^$1$|-(ca|etcd|proxy|sa|encryption)$\"))
     | {apiVersion: \"v1\", kind: \"Secret\", metadata: (.metadata | {name, labels: (.labels // {})}), data}]}" >"$RUN/live-secrets.json"
   capiler render "$EXAMPLE" --secrets "$RUN/live-secrets.json" --binding "$2" --machine "$3" "${@:4}" >"$RUN/offline"
   secret_key "$1" value | diff - "$RUN/offline"
@@ -75,22 +75,28 @@ claimed_mode() {
   lacks 'NODE_IP|nmconnection|disk-setup|/etc/hostname|kubelet\.key' cat "$RUN/offline"
 }
 
-two_phase_mode() {
+# claims_after_the_name CONFIG SLOT: as the vSphere provider does.
+claims_after_the_name() {
   local pool
+  add_replica "$1"
+  shows "$1" DataSecretAvailable '^False WaitingForSlot'
+  mentions "$1" ready_configs
+  pass_names_on
+  lacks "$1" secret_names
+  pool=$(get "vspheremachines/$1" .spec.machineConfigPoolRef.name)
+  change "vspheremachineconfigpools/$pool/status" "$(get "vspheremachines/$1" \
+    "{status: {configStatuses: [{hostname: \"$2\", state: \"InUse\", machineRef: (.metadata | {name, uid})}]}}")"
+  is_as_offline "$1" two-phase "$2"
+  prints "$2" get "secrets/$1" '.metadata.annotations["capiler.dev/slot"]'
+  prints null get "kubeadmconfigs/$1" '.metadata.annotations["capiler.dev/awaiting-slot"]'
+  mentions "^hostname: ${2%%.*}" cat "$RUN/offline"
+  lacks 'disk-setup|path: .*kubelet\.key|node-ip|boot-vip' cat "$RUN/offline"
+}
+
+two_phase_mode() {
   apply_example vsphere
   make_authorities
+  claims_after_the_name cp-a shop-cp-1.example.org
   initialize
-  add_replica worker-a
-  shows worker-a DataSecretAvailable '^False WaitingForSlot'
-  prints worker-a ready_configs
-  pass_names_on
-  lacks worker-a secret_names
-  pool=$(get vspheremachines/worker-a .spec.machineConfigPoolRef.name)
-  change "vspheremachineconfigpools/$pool/status" "$(get vspheremachines/worker-a \
-    '{status: {configStatuses: [{hostname: "shop-worker-1", state: "InUse", machineRef: (.metadata | {name, uid})}]}}')"
-  is_as_offline worker-a two-phase shop-worker-1
-  prints shop-worker-1 get secrets/worker-a '.metadata.annotations["capiler.dev/slot"]'
-  prints null get kubeadmconfigs/worker-a '.metadata.annotations["capiler.dev/awaiting-slot"]'
-  mentions '^hostname: shop-worker-1' cat "$RUN/offline"
-  lacks 'disk-setup|kubelet\.key|node-ip' cat "$RUN/offline"
+  claims_after_the_name worker-a shop-worker-1
 }

@@ -97,7 +97,7 @@ interfered_with() {
   create_five "$1"
   python3 "$LAB/controller/interfere.py" "$1" "$RUN/ca.crt" "$MANAGEMENT_PORT" "$WORKLOAD_PORT" -- \
     "$RUN/capiler-controller" --kubeconfig "$RUN/proxied.kubeconfig" --namespace "$NAMESPACE" --listen 127.0.0.1:0 \
-    --leader-elect=false >"$RUN/$1.writes" 2>"$RUN/controllers/$1.log" &
+    --leader-elect=false --concurrency 2 >"$RUN/$1.writes" 2>"$RUN/controllers/$1.log" &
   proxy=$!
   # shellcheck disable=SC2064 # the variable is local
   trap "kill $proxy" EXIT

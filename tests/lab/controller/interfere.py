@@ -10,6 +10,7 @@ It listens on 127.0.0.1, at each PORT plus 1000, and prints one line for each wr
 import contextlib
 import http.client
 import http.server
+import io
 import json
 import signal
 import ssl
@@ -17,18 +18,25 @@ import subprocess
 import sys
 import threading
 import time
+from typing import ClassVar, NamedTuple
 
 MODE, CA_FILE, *PORTS = sys.argv[1 : sys.argv.index("--")]
 COMMAND = sys.argv[sys.argv.index("--") + 1 :]
 TLS = ssl.create_default_context(cafile=CA_FILE)
 
 
+class Answer(NamedTuple):
+    status: int
+    content: io.BufferedIOBase
+
+
 class Run:
-    """The controller, and the writes that have met a conflict."""
+    """The controller, the writes that have met a conflict, and connections to use again."""
 
     lock = threading.Lock()
     controller: subprocess.Popen[bytes]
-    contested: set[tuple[str, bytes]] = set()  # noqa: RUF012
+    contested: ClassVar[set[tuple[str, bytes]]] = set()
+    idle: ClassVar[dict[int, list[http.client.HTTPSConnection]]] = {}
 
 
 class Proxy(http.server.BaseHTTPRequestHandler):
@@ -67,19 +75,28 @@ class Proxy(http.server.BaseHTTPRequestHandler):
         print(self.command, self.path, answer.status, flush=True)
         self.reply(answer)
 
-    def send(self, method: str, path: str, body: bytes) -> http.client.HTTPResponse:
+    def send(self, method: str, path: str, body: bytes) -> Answer:
         port = self.connection.getsockname()[1] - 1000
-        server = http.client.HTTPSConnection("127.0.0.1", port, context=TLS)
+        idle = Run.idle.setdefault(port, [])
+        try:
+            server = idle.pop()
+        except IndexError:
+            server = http.client.HTTPSConnection("127.0.0.1", port, context=TLS)
         names = ("Accept", "Authorization", "Content-Type")
         server.request(method, path, body, {name: self.headers[name] for name in names if name in self.headers})
-        return server.getresponse()
+        answer = server.getresponse()
+        if "watch=true" in path:
+            return Answer(answer.status, answer)
+        content = io.BytesIO(answer.read())
+        idle.append(server)
+        return Answer(answer.status, content)
 
-    def reply(self, answer: http.client.HTTPResponse) -> None:
+    def reply(self, answer: Answer) -> None:
         self.send_response_only(answer.status)
-        self.send_header("Content-Type", answer.headers["Content-Type"])
+        self.send_header("Content-Type", "application/json")
         self.end_headers()
         with contextlib.suppress(http.client.IncompleteRead):
-            while chunk := answer.read1():
+            while chunk := answer.content.read1():
                 self.wfile.write(chunk)
 
 
