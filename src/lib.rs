@@ -25,8 +25,6 @@
 //! # }
 //! ```
 
-#![allow(dead_code, unused_imports)] // Until the rules that read the release tables are in.
-
 // In the order of the data's flow. A module imports only from those above it.
 mod diagnostic;
 
@@ -38,7 +36,7 @@ mod manifest;
 
 mod model;
 
-mod slots;
+pub mod slots;
 
 mod resolve;
 
@@ -54,6 +52,8 @@ mod check;
 
 mod render;
 
+mod plan;
+
 mod inspect;
 
 pub mod reconcile;
@@ -63,5 +63,10 @@ pub use emit::Medium;
 pub use inspect::Inspection;
 pub use manifest::Schema;
 pub use model::{Binding, Format, Role};
-pub use render::{Item, ItemKind, Machine, Model, NewSecrets, NewToken, Options, Rendered, compile};
+pub use plan::{
+    Action, Comparison, Fate, Operation, OperationKind, Plan, PlanOptions, PlannedDisk, PlannedMachine, Step, StepKind,
+    Upgrade, compare, plan, upgrade,
+};
+pub use render::{Item, ItemKind, Machine, Model, NewSecrets, NewToken, Options, Rendered, Rotation, State, compile};
+pub use secrets::Stage;
 pub use yaml::Variables;

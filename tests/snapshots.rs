@@ -54,7 +54,10 @@ fn examples() {
         ("hcs", HCS),
         ("any-provider", ANY_PROVIDER),
     ];
-    assert_eq!(examples.len(), std::fs::read_dir("examples").unwrap().count());
+    assert_eq!(
+        examples.len(),
+        std::fs::read_dir("examples").unwrap().flatten().filter(|entry| entry.path().is_file()).count()
+    );
     for (example, manifests) in examples {
         let model = bootable(manifests);
         let mut machines: Vec<_> = model.machines().collect();

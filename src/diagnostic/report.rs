@@ -114,7 +114,7 @@ impl Diagnostic {
 /// Diagnostics, errors first and then in file order. It prints as rustc's do.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Report {
-    diagnostics: Vec<Diagnostic>,
+    pub(super) diagnostics: Vec<Diagnostic>,
 }
 
 impl Report {

@@ -2,22 +2,25 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use super::Manifests;
 use super::convert::{Version, config_spec_path, to_v1beta1};
 use super::document::{Document, text_at};
 use super::kinds::{CORE, INFRASTRUCTURE, KINDS, OWN};
 use super::survey::survey;
+use super::{Manifests, Records};
 use crate::diagnostic::{Code, Finding, Findings, Severity, Sources, Span, closest, one_of};
 use crate::yaml::{Node, Parser, Text};
 
 /// Reads all sources, and marks their secrets so that no excerpt shows them.
-pub(crate) fn load(sources: &mut Sources, findings: &mut Findings) -> Manifests {
+pub(crate) fn load(sources: &mut Sources, records: Option<&mut Records>, findings: &mut Findings) -> Manifests {
     sources.rejected().iter().cloned().for_each(|finding| findings.push(finding));
     let (mut parser, mut objects) = (Parser::default(), Vec::new());
     for file in sources.files() {
         parser.parse(file, findings).into_iter().for_each(|root| unlist(root, &mut objects));
     }
     objects.iter_mut().for_each(|object| normalise(object, &mut parser, sources, findings));
+    if let Some(records) = records {
+        objects.iter().for_each(|object| records.add(object));
+    }
     let manifests = Manifests { survey: survey(&objects, findings), ..Manifests::default() };
     let mut loader = Loader { manifests, seen: HashMap::new(), hidden: Vec::new(), findings };
     objects.iter().for_each(|object| loader.add(object));
@@ -28,6 +31,20 @@ pub(crate) fn load(sources: &mut Sources, findings: &mut Findings) -> Manifests 
     sources.allowances.subjects = std::mem::take(&mut manifests.survey.subjects);
     sources.hide([parser.secret_spans, hidden].concat());
     manifests
+}
+
+/// Reads a dump of running clusters, in which only the syntax can be wrong. Gives the number of its objects too.
+pub(crate) fn read_records(sources: &mut Sources, findings: &mut Findings) -> (Records, usize) {
+    sources.rejected().iter().cloned().for_each(|finding| findings.push(finding));
+    let (mut parser, mut records, mut count) = (Parser::default(), Records::default(), 0);
+    for file in sources.files() {
+        let mut objects = Vec::new();
+        parser.parse(file, findings).into_iter().for_each(|root| unlist(root, &mut objects));
+        objects.iter().for_each(|object| records.add(object));
+        count += objects.len();
+    }
+    sources.hide(parser.secret_spans);
+    (records, count)
 }
 
 /// A document is one object, or a list of them as `kubectl get` and `jq` print it.

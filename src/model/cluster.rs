@@ -42,7 +42,10 @@ impl Cluster {
     /// The machines that the replicas ask for.
     pub fn machines(&self) -> impl Iterator<Item = Machine<'_>> {
         let mut machines = self.pools.iter().flat_map(move |pool| {
-            pool.members.iter().filter(|member| !member.is_spare).map(move |member| Machine::new(self, pool, member))
+            pool.members
+                .iter()
+                .filter(|member| !member.is_spare)
+                .map(move |member| Machine::holding(self, pool, member))
         });
         let first = machines.next().map(|first| match first.role {
             Role::ControlPlane if !self.is_initialized => Machine { role: Role::Init, ..first },
@@ -53,7 +56,9 @@ impl Cluster {
 
     /// Every slot, spare ones too, as the machine that would join in it.
     pub fn places(&self) -> impl Iterator<Item = Machine<'_>> {
-        self.pools.iter().flat_map(move |pool| pool.members.iter().map(move |member| Machine::new(self, pool, member)))
+        self.pools
+            .iter()
+            .flat_map(move |pool| pool.members.iter().map(move |member| Machine::holding(self, pool, member)))
     }
 
     pub fn control_plane_places(&self) -> impl Iterator<Item = Machine<'_>> {

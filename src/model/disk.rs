@@ -22,7 +22,7 @@ impl Disk {
     }
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum DiskLocation {
     Serial(String),
     /// A unit on the first SCSI controller, and the disk's UUID once there is one.
@@ -101,7 +101,7 @@ pub(crate) struct Filesystem {
 }
 
 /// Where on its device a filesystem goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Placement {
     /// An existing filesystem of the same type, or the first free place.
     Any,

@@ -53,6 +53,13 @@ impl<'m> Machine<'m> {
         Self { cluster, pool, member, role, object_name: member.name.as_str() }
     }
 
+    /// The same under the name of the machine that is in that place, if the state shows one.
+    pub fn holding(cluster: &'m Cluster, pool: &'m Pool, member: &'m Member) -> Self {
+        let machine = Self::new(cluster, pool, member);
+        let holder = member.slot.as_ref().and_then(|slot| slot.holder.as_deref());
+        Self { object_name: holder.unwrap_or(machine.object_name), ..machine }
+    }
+
     pub fn slot(&self) -> Option<&'m Slot> {
         self.member.slot.as_ref()
     }

@@ -40,6 +40,8 @@ pub(crate) struct Slot {
     /// A Node name that overrides `nodeRegistration.name`.
     pub node_name: Option<Hostname>,
     pub provider_id: Option<String>,
+    /// The provider's machine that the state shows in it.
+    pub holder: Option<String>,
     /// The first has the node's address.
     pub nics: Vec<Nic>,
     pub disks: Vec<Disk>,

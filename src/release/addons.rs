@@ -25,6 +25,12 @@ impl ProviderVersion {
     }
 }
 
+impl std::fmt::Display for ProviderVersion {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "v{}.{}.{}", self.0[0], self.0[1], self.0[2])
+    }
+}
+
 /// A version of the Ignition configuration specification.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 pub(crate) enum IgnitionVersion {

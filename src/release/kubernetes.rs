@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Minor, Version, split_version};
+use super::{Minor, split_version};
 use crate::diagnostic::Span;
 
 /// kubeadm's v1beta3 starts here, and nothing older can be written.
@@ -83,11 +83,6 @@ impl KubernetesVersion {
 
     pub fn minor(&self) -> Minor {
         Minor(self.minor)
-    }
-
-    /// For comparing with another, suffixes included.
-    pub fn ordered(&self) -> Option<Version> {
-        Version::parse(&self.text)
     }
 
     pub fn kubeadm_api(&self) -> KubeadmApi {

@@ -2,6 +2,7 @@
 
 mod addons;
 mod apis;
+mod hops;
 mod kubernetes;
 mod minor;
 mod names;
@@ -11,9 +12,10 @@ mod values;
 
 pub(crate) use addons::{IgnitionVersion, ProviderVersion, coredns_project};
 pub(crate) use apis::Api;
+pub(crate) use hops::kube_ovn_chart;
 pub(crate) use kubernetes::{KubeadmApi, KubernetesVersion};
 pub(crate) use minor::{Minor, coredns_migration_knows};
-pub(crate) use names::{Component, Gate, Name, Names, Presence, flipped_gates};
+pub(crate) use names::{Component, Name, Names, Presence, flipped_gates};
 pub(crate) use order::Version;
 pub(crate) use values::Accepts;
 

@@ -113,14 +113,14 @@ impl Model {
         admin_kubeconfig(self.vault(cluster)?, seconds(now), &mut seeded(seed)).map_err(|finding| self.locate(finding))
     }
 
-    fn vault(&self, cluster: &str) -> Result<Vault<'_>, Report> {
+    pub(super) fn vault(&self, cluster: &str) -> Result<Vault<'_>, Report> {
         let unknown = || {
             self.locate(Finding::error(Code::NoCluster, Span::NONE, format!("there is no cluster named `{cluster}`")))
         };
         self.entry(cluster).map(|entry| Vault::new(&self.secrets, &entry.cluster)).ok_or_else(unknown)
     }
 
-    fn keep(&mut self, made: Vec<NewSecret>) -> NewSecrets {
+    pub(super) fn keep(&mut self, made: Vec<NewSecret>) -> NewSecrets {
         let mut kept = NewSecrets::default();
         for secret in made {
             kept.yaml.extend(["---\n", &write_document(&secret.to_document())]);

@@ -1,28 +1,32 @@
 //! The public face of the phases: [`compile`] gives a [`Model`], whose [`Machine`]s render one at a time.
 
+mod analysis;
 mod contents;
 mod key_material;
 mod machine;
 mod options;
 mod rendered;
+mod rotation;
 mod single;
+mod state;
 
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::OnceLock;
 
+pub(crate) use analysis::{Analysis, Depth, analyse};
 pub use contents::{Item, ItemKind};
 pub use key_material::{NewSecrets, NewToken};
 pub use machine::Machine;
 pub use options::Options;
 pub use rendered::Rendered;
+pub use rotation::Rotation;
 pub(crate) use single::Single;
+pub use state::State;
 
-use crate::check::{check, check_across};
 use crate::diagnostic::{Findings, Report, Sources};
-use crate::manifest::{Secret, Store, load};
+use crate::manifest::{Secret, Store};
 use crate::model::Cluster;
-use crate::resolve::resolve;
 use crate::secrets::{Material, StandIn, Vault};
 
 /// Reads and checks manifests. Stored Secrets go among the sources too.
@@ -30,19 +34,9 @@ use crate::secrets::{Material, StandIn, Vault};
 /// # Errors
 ///
 /// Every diagnostic, if any is an error.
-pub fn compile(mut sources: Sources, options: &Options) -> Result<Model, Report> {
-    let mut findings = Findings::default();
-    sources.allowances.asked.clone_from(&options.allowed);
-    let mut manifests = load(&mut sources, &mut findings);
-    let clusters = resolve(&manifests, &options.request, &mut findings);
-    let secrets = std::mem::take(&mut manifests.secrets);
-    drop(manifests);
-    let clusters: Vec<_> = clusters.into_iter().map(|cluster| Entry::new(cluster, &secrets)).collect();
-    for entry in &clusters {
-        check(&entry.cluster, &entry.stand_ins, &mut findings);
-    }
-    check_across(clusters.iter().map(|entry| &entry.cluster), &mut findings);
-    let report = Report::new(&findings, &sources);
+pub fn compile(sources: Sources, options: &Options) -> Result<Model, Report> {
+    let analysis = analyse(sources, options, Depth::ToRender);
+    let (report, Analysis { sources, clusters, secrets, .. }) = (analysis.report(), analysis);
     if report.has_errors() {
         Err(report)
     } else {
@@ -60,9 +54,9 @@ pub struct Model {
 }
 
 /// A cluster with its key material, which is read once for all its machines.
-struct Entry {
-    cluster: Cluster,
-    stand_ins: Material,
+pub(crate) struct Entry {
+    pub cluster: Cluster,
+    pub stand_ins: Material,
     material: OnceLock<Result<Material, Findings>>,
 }
 

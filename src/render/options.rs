@@ -12,7 +12,7 @@ use crate::secrets::Time;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
-    pub(super) request: Request,
+    pub(crate) request: Request,
     /// Set when the output is to boot.
     pub(super) now: Option<Time>,
     pub(super) medium: Option<Medium>,

@@ -66,18 +66,23 @@ impl<'a> Provider<'a> for Dcs<'a> {
         let reference = context.take(required_pool(&machine.ip_host_pool_ref, &template.name, "ipHostPoolRef"))?;
         let pool = context.follow(&manifests.dcs_pools, "DCSIpHostnamePool", template.namespace(), reference)?;
         let slots = &pool.spec.pool;
-        let members = claims.assign_in_order(context, &pool.name, slots.len(), consumer).into_iter().filter_map(
-            |(index, claim)| {
+        let members = claims
+            .assign_in_order(context, &pool.name, slots.iter().map(|slot| &slot.ip), consumer)
+            .into_iter()
+            .filter_map(|(index, claim)| {
                 let written = &slots[index];
-                let slot =
-                    Slot { nics: nics(context, written), disks: disks(context, machine, written), ..Slot::default() };
+                let slot = Slot {
+                    holder: context.holder(&pool.name, consumer, &written.ip),
+                    nics: nics(context, written),
+                    disks: disks(context, machine, written),
+                    ..Slot::default()
+                };
                 let name = match given(&written.hostname) {
                     Some(name) => Hostname::parse(name, "hostname").map(|hostname| name.with(hostname)),
                     None => consumer.machine_name(index + 1).map(|name| written.ip.with(name.value)),
                 };
                 Some(Member { name: context.take(name)?, slot: Some(slot), is_spare: claim.is_none() })
-            },
-        );
+            });
         let members = members.collect();
         let platform = Platform { image: image(context, machine), ..self.platform(context) };
         Some(Members::Slotted { members, platform: Box::new(platform), only_format: Format::Ignition })

@@ -48,15 +48,20 @@ impl<'a> Provider<'a> for Hcs<'a> {
         let reference = context.take(required_pool(&machine.config_pool_ref, &template.name, "configPoolRef"))?;
         let pool = context.follow(&manifests.hcs_pools, "HCSMachineConfigPool", template.namespace(), reference)?;
         let slots = &pool.spec.configs;
-        let members = claims.assign_in_order(context, &pool.name, slots.len(), consumer).into_iter().filter_map(
-            |(index, claim)| {
+        let members = claims
+            .assign_in_order(context, &pool.name, slots.iter().map(|slot| &slot.hostname), consumer)
+            .into_iter()
+            .filter_map(|(index, claim)| {
                 let written = &slots[index];
-                let slot =
-                    Slot { nics: nics(context, written), disks: disks(context, machine, written), ..Slot::default() };
+                let slot = Slot {
+                    holder: context.holder(&pool.name, consumer, &written.hostname),
+                    nics: nics(context, written),
+                    disks: disks(context, machine, written),
+                    ..Slot::default()
+                };
                 let hostname = context.take(Hostname::parse(&written.hostname, "hostname"))?;
                 Some(Member { name: written.hostname.with(hostname), slot: Some(slot), is_spare: claim.is_none() })
-            },
-        );
+            });
         let platform = Platform {
             configures_network: false,
             image: OsImage::new(given(&machine.image_name), machine.root_volume.size, "rootVolume.size"),

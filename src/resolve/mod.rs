@@ -20,6 +20,7 @@ mod files;
 mod go_template;
 mod hcs;
 mod kubeadm;
+pub(crate) mod lifecycle;
 mod machine_groups;
 mod metadata;
 mod network;
@@ -58,6 +59,7 @@ pub(crate) struct Request {
     /// Set, with `binding`, if the input is one live Machine and not a whole cluster.
     pub subject: Option<Subject>,
     pub is_initialized: bool,
+    pub state: Option<Arc<lifecycle::Observed>>,
     /// Whether the output is to boot, so that every referenced Secret must be there.
     pub is_bootable: bool,
 }
@@ -96,6 +98,9 @@ pub(crate) fn resolve(manifests: &Manifests, request: &Request, findings: &mut F
         let named = groups.get(cluster.name.as_str()).into_iter().flatten().copied();
         let groups: Vec<_> = named.filter(|group| share_namespace(group.namespace, cluster.namespace())).collect();
         clusters.extend(cluster_api::resolve(&mut context, cluster, &groups));
+    }
+    if let Some(state) = &request.state {
+        clusters.iter_mut().for_each(|cluster| state.apply(cluster));
     }
     clusters.sort_by(|a, b| a.name.cmp(&b.name));
     clusters

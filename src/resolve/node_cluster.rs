@@ -151,6 +151,7 @@ fn member(
     let mut nics = vec![primary_nic(context, &pool.network, machine)];
     nics.extend((1..).zip(&machine.interfaces).map(|(index, interface)| nic(context, index, interface)));
     let slot = Slot {
+        holder: None,
         node_name: context.optional(given(&machine.node_name), |name| Hostname::parse(name, "node name")),
         provider_id: context.optional(given(&machine.providerID), |id| single_line(id, "providerID")),
         nics,

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::Context;
 use super::encryption::Writer;
+use super::lifecycle::ObservedPool;
 use crate::diagnostic::{Code, Finding, Span};
 use crate::manifest::common::{ApiEndpoint, LoadBalancer, Metadata, Reference};
 use crate::model::{Format, Hostname, Member, Platform, PoolRole};
 use crate::release::ProviderVersion;
-use crate::slots::{Candidate, Claim, Demand, allocate};
+use crate::slots::{Candidate, Claim, Demand, Standing, allocate};
 use crate::yaml::{Spanned, Text};
 
 pub(super) trait Provider<'a> {
@@ -70,6 +71,17 @@ impl Consumer<'_> {
     }
 }
 
+impl<'a> Context<'a> {
+    /// What the state says of a pool of slots.
+    pub(super) fn observed(&self, pool: &Text, consumer: &Consumer<'_>) -> Option<&'a ObservedPool> {
+        self.request.state.as_ref()?.pool(consumer.namespace, pool)
+    }
+
+    pub(super) fn holder(&self, pool: &Text, consumer: &Consumer<'_>, key: &str) -> Option<String> {
+        self.observed(pool, consumer)?.holder(key.trim()).map(str::to_owned)
+    }
+}
+
 /// Which slots of which pools are taken, and by whom. A pool is known by where its name is written.
 #[derive(Default)]
 pub(super) struct Claims {
@@ -89,18 +101,24 @@ impl Claims {
         first.span == consumer.name.span
     }
 
-    /// The slots that `consumer` can use, each with its claim unless it is spare.
+    /// Takes each slot's key and datacenter. Gives those that `consumer` can use, each with its claim unless it is spare.
     pub fn assign(
         &mut self,
         context: &mut Context<'_>,
         pool: &Text,
-        datacenters: &[Option<&str>],
+        places: &[(&str, Option<&str>)],
         consumer: &Consumer<'_>,
         demand: &Demand<'_>,
     ) -> Vec<(usize, Option<Claim>)> {
-        let candidate =
-            |(index, &datacenter)| Candidate { datacenter, is_taken: self.taken.contains(&(pool.span, index)) };
-        let slots: Vec<_> = datacenters.iter().enumerate().map(candidate).collect();
+        let seen = context.request.state.as_ref().zip(context.observed(pool, consumer));
+        let candidate = |(index, &(key, datacenter)): (usize, &(&str, _))| Candidate {
+            datacenter,
+            is_taken: self.taken.contains(&(pool.span, index)),
+            standing: seen.map_or(Standing::Available, |(state, seen)| {
+                state.standing(consumer.namespace, seen, key.trim(), consumer.name)
+            }),
+        };
+        let slots: Vec<_> = places.iter().enumerate().map(candidate).collect();
         let claims = allocate(&slots, demand);
         if claims.len() < demand.replicas {
             let mut places: Vec<_> =
@@ -129,17 +147,17 @@ impl Claims {
     }
 
     /// The same for a pool whose slots are all alike.
-    pub fn assign_in_order(
+    pub fn assign_in_order<'k>(
         &mut self,
         context: &mut Context<'_>,
         pool: &Text,
-        slots: usize,
+        keys: impl Iterator<Item = &'k Text>,
         consumer: &Consumer<'_>,
     ) -> Vec<(usize, Option<Claim>)> {
         self.assign(
             context,
             pool,
-            &vec![None; slots],
+            &keys.map(|key| (key.as_str(), None)).collect::<Vec<_>>(),
             consumer,
             &Demand { replicas: consumer.replicas.value, ..Demand::default() },
         )

@@ -1,5 +1,7 @@
 //! Alauda's vSphere provider: slots overlay the template's NICs, and disks go by SCSI unit.
 
+use std::borrow::Cow;
+
 use super::Context;
 use super::disks::{VolumeFields, disk_name};
 use super::provider::{Claims, Consumer, Infrastructure, Members, Provider};
@@ -11,7 +13,7 @@ use crate::model::{
     PoolRole, Slot, Word, given, number_in, parse_host_address,
 };
 use crate::release::ProviderVersion;
-use crate::slots::Demand;
+use crate::slots::{self, Demand};
 use crate::yaml::{Map, Text};
 
 /// The SCSI controller's own unit.
@@ -60,15 +62,17 @@ impl<'a> Provider<'a> for VSphere<'a> {
         let datacenter = |slot: &'a vsphere::Slot| {
             given(&slot.datacenter).or(given(&pool.spec.datacenter)).map(|name| name.as_str())
         };
-        let datacenters: Vec<_> = slots.iter().map(datacenter).collect();
-        let members = claims.assign(context, &pool.name, &datacenters, consumer, &demand).into_iter().filter_map(
-            |(index, claim)| {
-                let nearest = || demand.domains.iter().position(|&domain| datacenters[index] == Some(domain));
+        let places: Vec<_> = slots.iter().map(|slot| (slot.hostname.as_str(), datacenter(slot))).collect();
+        let seen = context.observed(&pool.name, consumer);
+        let members =
+            claims.assign(context, &pool.name, &places, consumer, &demand).into_iter().filter_map(|(index, claim)| {
+                let nearest = || demand.domains.iter().position(|&domain| places[index].1 == Some(domain));
                 let domain = claim.and_then(|claim| claim.domain).or_else(nearest).map(|domain| domains[domain]);
-                member(context, machine, &slots[index], domain)
-                    .map(|member| Member { is_spare: claim.is_none(), ..member })
-            },
-        );
+                let status = seen.and_then(|seen| seen.slot(places[index].0));
+                let mut member = member(context, machine, &with_status(&slots[index], status), domain)?;
+                member.slot.as_mut()?.holder = context.holder(&pool.name, consumer, places[index].0);
+                Some(Member { is_spare: claim.is_none(), ..member })
+            });
         let platform = Platform {
             slot_wins: true,
             refuses_surge: true,
@@ -103,6 +107,18 @@ impl<'a> VSphere<'a> {
         });
         domains.map(|domain| Some(&domain?.spec.topology)).collect()
     }
+}
+
+/// A disk's record outranks the UUID in the spec, and the spec's unit outranks the record's.
+fn with_status<'s>(slot: &'s vsphere::Slot, status: Option<&slots::Slot>) -> Cow<'s, vsphere::Slot> {
+    let mut slot = Cow::Borrowed(slot);
+    for record in status.map_or(&[][..], slots::Slot::disks) {
+        if let Some(disk) = slot.to_mut().persistent_disks.iter_mut().find(|disk| disk.name.value == record.name()) {
+            disk.diskUUID = record.uuid().filter(|_| record.exists()).map(|uuid| disk.name.with(uuid.to_owned()));
+            disk.unit_number = disk.unit_number.or(record.unit().map(|unit| disk.name.with(unit.into())));
+        }
+    }
+    slot
 }
 
 fn member(

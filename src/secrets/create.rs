@@ -28,7 +28,7 @@ pub(crate) struct NewSecret {
 }
 
 impl NewSecret {
-    fn new(vault: Vault<'_>, name: String, fields: Vec<(&'static str, String)>) -> Self {
+    pub(super) fn new(vault: Vault<'_>, name: String, fields: Vec<(&'static str, String)>) -> Self {
         Self { name, cluster: vault.cluster.name.to_string(), namespace: vault.cluster.namespace.clone(), fields }
     }
 
@@ -77,7 +77,7 @@ pub(crate) fn create_missing(
             absent.push(destination);
         }
     }
-    let encryption = cluster.encryption.as_ref().filter(|_| vault.find(&vault.encryption_name()).is_none());
+    let encryption = cluster.encryption.as_ref().filter(|_| vault.newest_encryption().is_none());
     let key_provider = encryption.and_then(stored_provider);
 
     let forbidden = absent.iter().filter(|destination| cluster.is_initialized || !destination.can_be_made);

@@ -33,7 +33,7 @@ fn first_config(provider: EncryptionProvider, key: &str) -> String {
 }
 
 /// Last in the list, so that data from before encryption stays readable.
-fn identity() -> Value<'static> {
+pub(super) fn identity() -> Value<'static> {
     Map::from_iter([("identity", Map::new())]).into()
 }
 
@@ -52,7 +52,7 @@ impl Vault<'_> {
         if let EncryptionSource::Referenced(content) = &encryption.source {
             return Ok(content.clone());
         }
-        let Some(secret) = self.find(&self.encryption_name()) else { return Ok(arrange(encryption, None)) };
+        let Some((_, secret)) = self.newest_encryption() else { return Ok(arrange(encryption, None)) };
         let stored = field(secret, ENCRYPTION_KEY)?;
         let config = EncryptionConfig::parse(&stored)
             .map_err(|problem| faulty(secret, &format!("holds a configuration that cannot be loaded: {problem}")))?;
@@ -66,7 +66,7 @@ impl Vault<'_> {
                 let message = format!("`provider` is `{}`, but the stored keys are for another", provider.name());
                 Err(Finding::error(Code::InvalidEncryption, encryption.span, message)
                     .related(secret.name.span, "they are stored here")
-                    .help("change `provider` back; or, if the cluster has never run, delete this Secret"))
+                    .help("move to it with `capiler secrets rotate-key`; or, if the cluster has never run, delete this Secret"))
             }
             _ => Ok(arrange(encryption, Some(stored))),
         }
@@ -84,9 +84,9 @@ impl Vault<'_> {
 
 /// The manifests choose the resources and the KMS plugin. The stored providers keep their order,
 /// since that says which key writes.
-fn arrange(encryption: &Encryption, stored: Option<Vec<u8>>) -> Option<Vec<u8>> {
+pub(super) fn arrange(encryption: &Encryption, stored: Option<Vec<u8>>) -> Option<Vec<u8>> {
     let EncryptionSource::Settings { resources, kms, .. } = &encryption.source else { return stored };
-    let mut providers: Vec<Value<'_>> = kms.iter().map(|kms| Map::new().with("kms", kms.clone()).into()).collect();
+    let mut providers = Vec::new();
     match stored.and_then(|stored| EncryptionConfig::parse(&stored).ok()) {
         Some(config) => config.providers().for_each(|provider| {
             if !providers.contains(provider) {
@@ -95,6 +95,15 @@ fn arrange(encryption: &Encryption, stored: Option<Vec<u8>>) -> Option<Vec<u8>> 
         }),
         None if kms.is_some() => providers.push(identity()),
         None => return None,
+    }
+    // A plugin writes, unless a rotation has given it another place.
+    if let Some(kms) = kms {
+        let name_of = |provider: &Value<'static>| provider.as_map()?.get("kms")?.as_map()?.get("name").cloned();
+        let plugin = Map::new().with("kms", kms.clone()).into();
+        match providers.iter().position(|provider| name_of(provider).as_ref() == kms.get("name")) {
+            Some(place) => providers[place] = plugin,
+            None => providers.insert(0, plugin),
+        }
     }
     Some(document(resources.iter().map(String::as_str).collect(), providers).into_bytes())
 }

@@ -1,86 +1,53 @@
-//! Which slot each replica of a new cluster takes. Takes datacenters and counts, and gives indices.
+//! The life of slots and their persistent disks, for an infrastructure provider's controller.
+//!
+//! A controller builds a [`Pool`] from its pool object's spec and status, applies what has happened,
+//! and writes the result back. Nothing here reads a clock or calls a hypervisor.
+//!
+//! ```
+//! use std::time::SystemTime;
+//!
+//! use capiler::slots::{Disk, DiskEvent, Holder, Pool, Refusal, Request, Retention, Slot};
+//!
+//! let slot = Slot::new("worker-1").with_disks(vec![Disk::new("data")]);
+//! let mut pool = Pool::new(Retention::WithSlot, [slot]);
+//! let (old, new, now) = (Holder::new("md-aaaaa"), Holder::new("md-bbbbb"), SystemTime::now());
+//!
+//! assert_eq!(pool.claim(&Request::new("md", &old))?.key(), "worker-1");
+//! pool.record("worker-1", "data", DiskEvent::Attached, now)?;
+//! assert_eq!(pool.release("worker-1", &old, now), Err(Refusal::DisksStillAttached));
+//! pool.record("worker-1", "data", DiskEvent::Detached, now)?;
+//! pool.release("worker-1", &old, now)?;
+//! assert_eq!(pool.claim(&Request::new("md", &new))?.key(), "worker-1");
+//! # Ok::<(), Refusal>(())
+//! ```
 
-/// A slot as allocation sees it.
-#[derive(Clone, Copy)]
-pub(crate) struct Candidate<'a> {
-    pub datacenter: Option<&'a str>,
-    /// Another consumer of the pool has it.
-    pub is_taken: bool,
+/// Gives each field a reader and a builder.
+macro_rules! fields {
+    ($($(#[$about:meta])* $field:ident, $with:ident: $owned:ty => $seen:ty = $view:expr;)*) => {$(
+        $(#[$about])*
+        pub fn $field(&self) -> $seen {
+            $view(&self.$field)
+        }
+
+        #[doc = concat!("Sets [`Self::", stringify!($field), "`].")]
+        #[must_use]
+        pub fn $with(mut self, $field: $owned) -> Self {
+            self.$field = $field;
+            self
+        }
+    )*};
 }
 
-/// Where a consumer's machines may go.
-#[derive(Default)]
-pub(crate) struct Demand<'a> {
-    pub replicas: usize,
-    /// The datacenter that the machine template insists on.
-    pub datacenter: Option<&'a str>,
-    /// The datacenter of each failure domain to spread over. None means anywhere.
-    pub domains: Vec<&'a str>,
-}
+mod allocate;
+mod conditions;
+mod disk;
+mod legacy;
+mod pool;
+mod slot;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Claim {
-    pub slot: usize,
-    pub domain: Option<usize>,
-}
-
-impl Demand<'_> {
-    /// Whether a machine could ever take this slot. There is no fallback to another datacenter.
-    pub fn accepts(&self, slot: Candidate<'_>) -> bool {
-        !slot.is_taken
-            && self.datacenter.is_none_or(|datacenter| slot.datacenter == Some(datacenter))
-            && (self.domains.is_empty() || self.domains.iter().any(|&domain| slot.datacenter == Some(domain)))
-    }
-}
-
-/// Gives each replica the first free slot of the emptiest failure domain that has one. The claims
-/// come in slot order, and are fewer than the replicas if the slots run out.
-pub(crate) fn allocate(slots: &[Candidate<'_>], demand: &Demand<'_>) -> Vec<Claim> {
-    let mut free: Vec<usize> = (0..slots.len()).filter(|&index| demand.accepts(slots[index])).collect();
-    if demand.domains.len() <= 1 {
-        let domain = demand.domains.first().map(|_| 0);
-        return free.into_iter().take(demand.replicas).map(|slot| Claim { slot, domain }).collect();
-    }
-    let mut machines_in = vec![0; demand.domains.len()];
-    let mut claims = Vec::new();
-    while claims.len() < demand.replicas {
-        let first_free = |domain: usize| {
-            let position = free.iter().position(|&slot| slots[slot].datacenter == Some(demand.domains[domain]))?;
-            Some((machines_in[domain], position, domain))
-        };
-        let Some((_, position, domain)) = (0..demand.domains.len()).filter_map(first_free).min() else { break };
-        machines_in[domain] += 1;
-        claims.push(Claim { slot: free.remove(position), domain: Some(domain) });
-    }
-    claims.sort_by_key(|claim| claim.slot);
-    claims
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Candidate, Demand, allocate};
-
-    fn taken(datacenters: &[&'static str], demand: &Demand<'_>) -> Vec<usize> {
-        let slots: Vec<_> =
-            datacenters.iter().map(|&name| Candidate { datacenter: Some(name), is_taken: false }).collect();
-        allocate(&slots, demand).iter().map(|claim| claim.slot).collect()
-    }
-
-    #[test]
-    fn replicas_spread_over_domains_before_any_gets_a_second() {
-        let demand = Demand { replicas: 3, datacenter: None, domains: vec!["a", "b", "c"] };
-        assert_eq!(taken(&["a", "a", "a", "b", "c"], &demand), [0, 3, 4]);
-    }
-
-    #[test]
-    fn a_domain_without_a_free_slot_is_skipped() {
-        let demand = Demand { replicas: 3, datacenter: None, domains: vec!["a", "b"] };
-        assert_eq!(taken(&["a", "x", "a", "a"], &demand), [0, 2, 3]);
-    }
-
-    #[test]
-    fn the_template_and_the_domain_must_both_agree() {
-        let demand = Demand { replicas: 2, datacenter: Some("a"), domains: vec!["b"] };
-        assert_eq!(taken(&["a", "b"], &demand), [0usize; 0]);
-    }
-}
+pub(crate) use allocate::{Candidate, Claim, Demand, Standing, allocate};
+pub use conditions::{Condition, Counters, Fault};
+pub use disk::{Disk, DiskEvent, DiskPhase};
+pub use legacy::LegacyReclaim;
+pub use pool::{Pool, Refusal, Request, Retention};
+pub use slot::{Holder, SeenDisk, Slot, SlotPhase};

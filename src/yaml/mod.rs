@@ -6,6 +6,7 @@ mod edit;
 mod embedded;
 mod glob;
 mod parse;
+mod path;
 mod scalar;
 mod spanned;
 mod substitute;

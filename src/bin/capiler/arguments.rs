@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use capiler::{Binding, Code, Format, Medium, Options, Schema};
+use capiler::{Binding, Code, Format, Medium, Options, Schema, Stage, State};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+
+use crate::failure::Outcome;
+use crate::input;
 use clap_complete::Shell;
 
 use crate::help;
@@ -46,6 +49,15 @@ pub enum Command {
     /// Report what would fail at boot, and write nothing
     #[command(after_help = help::CHECK)]
     Check(crate::check::Check),
+    /// Say which machines a change replaces, in what order, and what is lost
+    #[command(after_help = help::PLAN)]
+    Plan(crate::plan::Plan),
+    /// List each hop to a later Kubernetes, what blocks it, and which defaults change
+    #[command(after_help = help::UPGRADE)]
+    Upgrade(crate::plan::Upgrade),
+    /// Check that a standby cluster could take over from its primary
+    #[command(after_help = help::COMPARE)]
+    Compare(crate::plan::Compare),
     /// List what lands on one node, and which field put it there
     #[command(after_help = help::SHOW)]
     Show(Show),
@@ -86,6 +98,9 @@ pub struct Manifests {
     /// The cluster exists: every control plane joins, and no CA or encryption key is made anew
     #[arg(long)]
     pub initialized: bool,
+    /// What `kubectl get -o yaml` prints of the running cluster's Machines, pools and Nodes
+    #[arg(long, value_name = "PATH")]
+    pub state: Vec<PathBuf>,
     /// Silence a code, everywhere or in one object, given as NAME or KIND/NAME
     #[arg(long, value_name = "CODE[:OBJECT]", value_delimiter = ',', value_parser = crate::check::allowance)]
     pub allow: Vec<(Code, Option<String>)>,
@@ -145,6 +160,17 @@ pub enum Secrets {
         #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = lifetime)]
         ttl: Duration,
     },
+    /// Take the encryption key to the next stage of a rotation, and say what to do before the one after
+    RotateKey {
+        #[command(flatten)]
+        stored: Stored,
+        /// Make the first key of a running cluster that has never encrypted
+        #[arg(long)]
+        enable: bool,
+        /// Change nothing unless this is the next stage
+        #[arg(long, value_parser = choice(Stage::ALL.iter().map(|&stage| (stage.name(), stage)).collect()))]
+        stage: Option<Stage>,
+    },
     /// Print an administrator's kubeconfig
     Kubeconfig(Stored),
 }
@@ -159,14 +185,17 @@ pub struct Stored {
 }
 
 impl Manifests {
-    pub fn options(&self, format: Option<Format>) -> Options {
+    pub fn options(&self, format: Option<Format>) -> Outcome<Options> {
         let options = if self.initialized { Options::new().initialized() } else { Options::new() };
         let options = self.cluster.iter().fold(options, Options::cluster);
         let options = self.allow.iter().fold(options, |options, (code, object)| match object {
             Some(object) => options.allow_in(*code, object),
             None => options.allow(*code),
         });
-        format.into_iter().fold(options, Options::format)
+        let state =
+            (!self.state.is_empty()).then(|| Outcome::Ok(State::read(input::manifests(&self.state, None, None)?)?));
+        let options = state.transpose()?.into_iter().fold(options, Options::state);
+        Ok(format.into_iter().fold(options, Options::format))
     }
 }
 

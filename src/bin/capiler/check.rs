@@ -22,7 +22,7 @@ pub struct Check {
 pub fn run(arguments: &Check, console: &mut Console) -> Outcome {
     console.report_is_result();
     let sources = input::manifests(&arguments.manifests.paths, arguments.manifests.vars.as_deref(), None)?;
-    let options = arguments.manifests.options(None);
+    let options = arguments.manifests.options(None)?;
     let model = compile(sources, &arguments.kubernetes_version.iter().fold(options, Options::kubernetes_version))?;
     console.report(model.report().clone());
     if arguments.strict && model.report().has_warnings() { Err(Failure::Warnings) } else { Ok(()) }
@@ -41,7 +41,7 @@ pub fn allowance(text: &str) -> Result<(Code, Option<String>), String> {
 }
 
 /// Text that is no version at all is bad usage, and not a fault of the manifests.
-fn version(text: &str) -> Result<String, &'static str> {
+pub fn version(text: &str) -> Result<String, &'static str> {
     let numbers = text.strip_prefix('v').unwrap_or(text).split(['-', '+']).next().unwrap_or_default();
     match numbers.split('.').map(str::parse).collect::<Result<Vec<u16>, _>>().as_deref() {
         Ok([1, _] | [1, _, _]) => Ok(text.to_owned()),

@@ -15,6 +15,8 @@ pub struct Console {
     color: ColorChoice,
     /// Whether the diagnostics are the command's result, and so go to standard output.
     is_result: bool,
+    /// Whether the command prints its diagnostics itself, within its result.
+    is_within_result: bool,
     pub output: Output,
     report: Report,
     summary: Vec<String>,
@@ -22,12 +24,24 @@ pub struct Console {
 
 impl Console {
     pub fn new(color: ColorChoice, output: Output) -> Self {
-        Self { color, is_result: false, output, report: Report::default(), summary: Vec::new() }
+        Self {
+            color,
+            is_result: false,
+            is_within_result: false,
+            output,
+            report: Report::default(),
+            summary: Vec::new(),
+        }
     }
 
     /// Sends the diagnostics to standard output, with a tally.
     pub fn report_is_result(&mut self) {
         self.is_result = true;
+    }
+
+    /// Prints diagnostics only if the command fails before it has a result to hold them.
+    pub fn result_holds_report(&mut self) {
+        (self.is_result, self.is_within_result) = (true, true);
     }
 
     /// How to style text for this stream.
@@ -59,10 +73,11 @@ impl Console {
             }
             Err(Failure::Usage(message)) => (2, Some(message)),
             Err(Failure::Warnings) => (4, None),
+            Err(Failure::Status(status)) => (status, None),
         };
         if !self.is_result {
             complain(&self.text(self.color(&io::stderr())));
-        } else if complaint.is_none() {
+        } else if complaint.is_none() && (!self.is_within_result || self.report.has_errors()) {
             self.say(self.report.tally());
             if let Err(failure @ Failure::Usage(_)) = print(self.text(self.color(&io::stdout()))) {
                 return self.finish(Err(failure));

@@ -10,6 +10,8 @@ pub enum Failure {
     Input(Report),
     /// Warnings under `--strict`, which the console has been given.
     Warnings,
+    /// An exit status that the printed result explains.
+    Status(u8),
     /// Bad usage, or a path that cannot be read or written.
     Usage(String),
     /// Whoever read standard output has had enough.

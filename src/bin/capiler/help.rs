@@ -28,11 +28,21 @@ Examples:
   capiler check manifests/ --kubernetes-version 1.35
   capiler check manifests/ -o sarif >capiler.sarif";
 
-#[allow(dead_code)]
 pub const PLAN: &str = "\
 Examples:
   capiler plan cluster.yaml --from old.yaml --diff
-  git show main:cluster.yaml | capiler plan cluster.yaml --from - -o markdown";
+  git show main:cluster.yaml | capiler plan cluster.yaml --from - -o markdown
+  capiler plan new/ --from old/ --state dump.yaml --accept-loss worker-1:/data";
+
+pub const UPGRADE: &str = "\
+Examples:
+  capiler upgrade cluster.yaml --to 1.36
+  capiler upgrade manifests/ catalog.yaml --to 1.35 -o markdown";
+
+pub const COMPARE: &str = "\
+Examples:
+  capiler compare primary/ standby/
+  capiler compare a.yaml b.yaml --primary-secrets a-secrets.yaml --standby-secrets b-secrets.yaml";
 
 pub const SHOW: &str = "\
 Examples:
@@ -48,6 +58,7 @@ pub const SECRETS: &str = "\
 Examples:
   capiler secrets create cluster.yaml --secrets secrets.yaml
   capiler secrets token cluster.yaml --secrets secrets.yaml --ttl 2h | kubectl apply -f -
+  capiler secrets rotate-key cluster.yaml --secrets secrets.yaml
   capiler secrets kubeconfig cluster.yaml --secrets secrets.yaml >admin.conf";
 
 pub const EXPLAIN: &str = "\

@@ -10,6 +10,7 @@ mod input;
 mod inspect;
 mod items;
 mod output;
+mod plan;
 mod progress;
 mod render;
 mod secrets;
@@ -31,6 +32,9 @@ fn main() -> ExitCode {
         Command::Render(render) => render::run(render, &mut console),
         Command::Check(check) => check::run(check, &mut console),
         Command::Explain(explain) => explain::run(explain, console.output),
+        Command::Plan(arguments) => plan::plan(arguments, &mut console),
+        Command::Upgrade(arguments) => plan::upgrade(arguments, &mut console),
+        Command::Compare(arguments) => plan::compare(arguments, &mut console),
         Command::Show(show) => show::run(show, &mut console),
         Command::Inspect(inspect) => inspect::run(inspect, &mut console),
         Command::Secrets(secrets) => secrets::run(secrets, &mut console),

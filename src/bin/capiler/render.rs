@@ -28,7 +28,7 @@ pub fn run(arguments: &Render, console: &mut Console) -> Outcome {
         None => None,
     };
     let (now, is_bootable) = (SystemTime::now(), arguments.secrets.is_some());
-    let options = arguments.media.into_iter().fold(arguments.manifests.options(arguments.format), Options::medium);
+    let options = arguments.media.into_iter().fold(arguments.manifests.options(arguments.format)?, Options::medium);
     let options = arguments.binding.into_iter().fold(options, Options::binding);
     let mut model = compile(sources, &if is_bootable { options.bootable(now) } else { options })?;
     console.report(model.report().clone());

@@ -11,8 +11,11 @@ use crate::input;
 use crate::secrets_file::{self, Locked, random_seed};
 
 pub fn run(command: &Secrets, console: &mut Console) -> Outcome {
-    let (Secrets::Create(stored) | Secrets::Token { stored, .. } | Secrets::Kubeconfig(stored)) = command;
-    let (options, path) = (stored.manifests.options(None), &stored.secrets);
+    let (Secrets::Create(stored)
+    | Secrets::Token { stored, .. }
+    | Secrets::RotateKey { stored, .. }
+    | Secrets::Kubeconfig(stored)) = command;
+    let (options, path) = (stored.manifests.options(None)?, &stored.secrets);
     let mut sources = input::manifests(&stored.manifests.paths, stored.manifests.vars.as_deref(), Some(path))?;
     match command {
         Secrets::Create(_) => {
@@ -32,6 +35,22 @@ pub fn run(command: &Secrets, console: &mut Console) -> Outcome {
                 "if the cluster is running, it accepts the token once the printed Secret is applied to it".to_owned(),
             );
             print(token.registration())
+        }
+        Secrets::RotateKey { enable, stage, .. } => {
+            let file = Locked::read_into(&mut sources, path)?;
+            let mut model = compile(sources, &options)?;
+            let (cluster, seed) = (only_cluster(&model)?, random_seed()?);
+            let rotation =
+                if *enable { model.enable_encryption(&cluster, seed) } else { model.rotate_key(&cluster, seed) }?;
+            if let Some(asked) = stage.filter(|&asked| asked != rotation.stage()) {
+                let next = rotation.stage().name();
+                return Err(Failure::Usage(format!(
+                    "the next stage is `{next}`, not `{}`; nothing is changed",
+                    asked.name()
+                )));
+            }
+            file.append(rotation.secrets(), console)?;
+            print(rotation.instructions())
         }
         Secrets::Kubeconfig(_) => {
             secrets_file::read_into(&mut sources, path)?;

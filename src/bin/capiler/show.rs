@@ -10,7 +10,7 @@ use crate::{input, items};
 
 pub fn run(arguments: &Show, console: &mut Console) -> Outcome {
     let sources = input::manifests(&arguments.manifests.paths, arguments.manifests.vars.as_deref(), None)?;
-    let model = compile(sources, &arguments.manifests.options(arguments.format))?;
+    let model = compile(sources, &arguments.manifests.options(arguments.format)?)?;
     console.report(model.report().clone());
     let machine = input::machine(&model, &arguments.machine)?;
     let (listed, name, role, format) =

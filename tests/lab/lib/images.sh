@@ -31,7 +31,7 @@ build_container_images() {
   etcd_name=$(grep /etcd: <<<"$names")
   etcd_tag=$(chroot "$tools" etcd --version | awk 'NR == 1 { print $3 "-0" }')
   echo "$etcd_tag" >etcd-tag
-  begin_layer "$tools" /usr/bin/etcd
+  begin_layer "$tools" /usr/bin/{etcd,etcdctl}
   pack_layer etcd "${etcd_name%:*}:$etcd_tag" etcd
 
   begin_layer "$tools" /usr/sbin/keepalived /usr/bin/curl

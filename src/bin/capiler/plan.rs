@@ -1,0 +1,164 @@
+//! `capiler plan`, `upgrade` and `compare`, whose results hold their diagnostics.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use capiler::{Color, Options, PlanOptions, Report, Sources};
+
+use crate::arguments::{Manifests, Output};
+use crate::console::{Console, print};
+use crate::failure::{Failure, Outcome};
+use crate::{input, secrets_file};
+
+#[derive(clap::Args)]
+pub struct Plan {
+    #[command(flatten)]
+    manifests: Manifests,
+    /// The manifests that are applied now. Without them, the plan is for a new cluster
+    #[arg(long, value_name = "PATH")]
+    from: Vec<PathBuf>,
+    /// Key material, to check a change of keys. None of it is shown
+    #[arg(long, value_name = "FILE")]
+    secrets: Option<PathBuf>,
+    /// The key material that the running machines were made with
+    #[arg(long, value_name = "FILE", requires = "from")]
+    from_secrets: Option<PathBuf>,
+    /// The variables of the previous manifests, if they are not those of --vars
+    #[arg(long, value_name = "FILE", requires = "from")]
+    from_vars: Option<PathBuf>,
+    /// Show how each file of the nodes changes, with secrets masked
+    #[arg(long)]
+    diff: bool,
+    /// Allow this disk to be destroyed. SLOT is a host name, or * for all
+    #[arg(long, value_name = "SLOT:PATH", value_parser = disk)]
+    accept_loss: Vec<(String, String)>,
+    /// Exit with 10 if there are steps to take
+    #[arg(long)]
+    detailed_exitcode: bool,
+    /// Exit with 4 on a warning
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Upgrade {
+    #[command(flatten)]
+    manifests: Manifests,
+    /// The minor version to reach, such as 1.35
+    #[arg(long, value_name = "MINOR", value_parser = crate::check::version)]
+    to: String,
+    /// Exit with 4 on a warning
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Compare {
+    /// The primary's manifests and Secrets: a file or a directory
+    primary: PathBuf,
+    /// The standby's
+    standby: PathBuf,
+    /// The primary's key material, if it is kept elsewhere
+    #[arg(long, value_name = "FILE")]
+    primary_secrets: Option<PathBuf>,
+    /// The standby's
+    #[arg(long, value_name = "FILE")]
+    standby_secrets: Option<PathBuf>,
+    /// The cluster with this name on each side
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// Fill in clusterctl's ${NAME} variables on both sides, from this file and then from the environment
+    #[arg(long, value_name = "FILE")]
+    vars: Option<PathBuf>,
+    /// Exit with 4 if anything could not be compared
+    #[arg(long)]
+    strict: bool,
+}
+
+pub fn plan(arguments: &Plan, console: &mut Console) -> Outcome {
+    let (manifests, vars) = (&arguments.manifests, arguments.manifests.vars.as_deref());
+    let paths = manifests.paths.iter().chain(&manifests.state).chain(&arguments.from);
+    read_input_once(
+        paths
+            .chain(&arguments.secrets)
+            .chain(&arguments.from_secrets)
+            .chain(&manifests.vars)
+            .chain(&arguments.from_vars),
+    )?;
+    console.result_holds_report();
+    let next = sources(&manifests.paths, vars, arguments.secrets.as_deref())?;
+    let previous = (!arguments.from.is_empty())
+        .then(|| sources(&arguments.from, arguments.from_vars.as_deref().or(vars), arguments.from_secrets.as_deref()));
+    let options = PlanOptions::new(manifests.options(None)?);
+    let options = arguments.accept_loss.iter().fold(options, |options, (slot, path)| options.accept_loss(slot, path));
+    let plan = capiler::plan(previous.transpose()?, next, &if arguments.diff { options.diff() } else { options });
+    show(console, plan.report(), |color| plan.to_text(color), || plan.to_json(), || plan.to_markdown())?;
+    if plan.loses_data() && !plan.is_blocked() {
+        return Err(Failure::Status(3));
+    }
+    judge(plan.report(), arguments.strict)?;
+    if arguments.detailed_exitcode && plan.steps().next().is_some() { Err(Failure::Status(10)) } else { Ok(()) }
+}
+
+pub fn upgrade(arguments: &Upgrade, console: &mut Console) -> Outcome {
+    let manifests = &arguments.manifests;
+    console.result_holds_report();
+    let sources = sources(&manifests.paths, manifests.vars.as_deref(), None)?;
+    let upgrade = capiler::upgrade(sources, &arguments.to, &manifests.options(None)?);
+    show(console, upgrade.report(), |color| upgrade.to_text(color), || upgrade.to_json(), || upgrade.to_markdown())?;
+    judge(upgrade.report(), arguments.strict)
+}
+
+pub fn compare(arguments: &Compare, console: &mut Console) -> Outcome {
+    let sides = [(&arguments.primary, &arguments.primary_secrets), (&arguments.standby, &arguments.standby_secrets)];
+    read_input_once(sides.iter().flat_map(|&(path, secrets)| secrets.iter().chain([path])).chain(&arguments.vars))?;
+    console.result_holds_report();
+    let [primary, standby] =
+        sides.map(|(path, secrets)| sources(std::slice::from_ref(path), arguments.vars.as_deref(), secrets.as_deref()));
+    let pair = capiler::compare(primary?, standby?, &arguments.cluster.iter().fold(Options::new(), Options::cluster));
+    show(console, pair.report(), |color| pair.to_text(color), || pair.to_json(), || pair.to_markdown())?;
+    judge(pair.report(), arguments.strict)
+}
+
+fn read_input_once<'p>(paths: impl Iterator<Item = &'p PathBuf>) -> Outcome {
+    match paths.filter(|path| input::is_standard_input(path)).count() {
+        0 | 1 => Ok(()),
+        _ => Err(Failure::Usage("standard input can be read only once; give `-` once".to_owned())),
+    }
+}
+
+fn sources(paths: &[PathBuf], vars: Option<&Path>, secrets: Option<&Path>) -> Outcome<Sources> {
+    let mut sources = input::manifests(paths, vars, secrets)?;
+    secrets.into_iter().try_for_each(|path| secrets_file::read_into(&mut sources, path))?;
+    Ok(sources)
+}
+
+/// A reader that stops early must not turn a blocked plan into a success.
+fn show(
+    console: &Console,
+    report: &Report,
+    text: impl FnOnce(Color) -> String,
+    json: impl FnOnce() -> String,
+    markdown: impl FnOnce() -> String,
+) -> Outcome {
+    let printed = print(match console.output {
+        Output::Text => text(console.color(&io::stdout())),
+        Output::Json => json(),
+        Output::Sarif => report.to_sarif(),
+        Output::Markdown => markdown(),
+    });
+    if matches!(printed, Err(Failure::ClosedPipe)) { Ok(()) } else { printed }
+}
+
+fn judge(report: &Report, is_strict: bool) -> Outcome {
+    match (report.has_errors(), is_strict && report.has_warnings()) {
+        (true, _) => Err(Failure::Status(1)),
+        (_, true) => Err(Failure::Warnings),
+        _ => Ok(()),
+    }
+}
+
+fn disk(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once(':').filter(|(slot, path)| !slot.is_empty() && !path.is_empty());
+    parts.map(|(slot, path)| (slot.to_owned(), path.to_owned())).ok_or("write it like worker-1:/data")
+}

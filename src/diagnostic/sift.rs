@@ -1,0 +1,34 @@
+//! Picking among findings and diagnostics, for a plan that goes on past some errors and knows more than `check`.
+
+use super::{Code, Diagnostic, Findings, Report, Span};
+
+impl Findings {
+    pub fn retain(&mut self, is_kept: impl Fn(Code, Span) -> bool) {
+        self.list.retain(|finding| is_kept(finding.code, finding.span));
+    }
+
+    /// The codes of the errors, each with whether the user may silence it.
+    pub fn errors(&self) -> impl Iterator<Item = (Code, bool)> {
+        self.list.iter().filter(|finding| finding.is_error()).map(|finding| (finding.code, finding.is_allowable))
+    }
+
+    /// Adds `better`, each in place of any finding with its code at its place.
+    pub fn supersede(&mut self, better: Self) {
+        for finding in &better.list {
+            self.retain(|code, span| (code, span) != (finding.code, finding.span));
+        }
+        self.append(better);
+    }
+}
+
+impl Report {
+    pub(crate) fn filtered(&self, is_kept: impl FnMut(&&Diagnostic) -> bool) -> Self {
+        Self { diagnostics: self.diagnostics().iter().filter(is_kept).cloned().collect() }
+    }
+
+    /// Many reports as one, sorted once.
+    pub(crate) fn gathered(reports: Vec<Self>) -> Self {
+        Self::default()
+            .merged(Self { diagnostics: reports.into_iter().flat_map(|report| report.diagnostics).collect() })
+    }
+}

@@ -1,0 +1,142 @@
+//! While old and new API servers run side by side, each must read what is stored and what the other writes.
+
+use super::change::{Change, Side};
+use super::result::{Operation, StepKind};
+use super::some_of;
+use crate::diagnostic::{Code, Finding, Span};
+use crate::secrets::{Key, Keyring, Stage, Vault, rewrite_command};
+
+/// A change of the encryption configuration.
+pub(super) struct KeyChange {
+    /// The keys before and after, by fingerprint.
+    pub listings: [String; 2],
+    /// The resources of which a key is dropped.
+    rewritten: Vec<String>,
+}
+
+pub(super) fn check(change: &mut Change<'_, '_>) -> Option<KeyChange> {
+    let (old, new) = change.sides()?;
+    let (before, after) = keyrings(change, old, new)?;
+    if before == after {
+        return None;
+    }
+    let span = [after.span, new.cluster.span].into_iter().find(|&span| span != Span::NONE).unwrap_or_default();
+    let mut resources: Vec<_> = before.resources().chain(after.resources()).collect();
+    resources.sort_unstable();
+    resources.dedup();
+    let (mut rewritten, mut dropped) = (Vec::new(), Vec::new());
+    for resource in resources {
+        let (was, is) = (before.keys_for(resource), after.keys_for(resource));
+        if let Some((problem, help)) = hazard(&was, &is, resource) {
+            change.report(Finding::error(Code::UnsafeKeyChange, span, problem).help(help));
+            return Some(KeyChange { listings: [before, after].map(|keys| keys.to_string()), rewritten: Vec::new() });
+        }
+        let gone: Vec<_> = was.iter().filter(|key| !is.contains(key)).collect();
+        rewritten.extend((!gone.is_empty()).then(|| resource.to_owned()));
+        dropped.extend(gone.into_iter().map(Key::to_string));
+    }
+    dropped.dedup();
+    if !dropped.is_empty() {
+        let dropped = some_of(&dropped, 3);
+        if new.vault().rotation_stage() != Some(Stage::Drop) {
+            let message = format!("{dropped} is dropped, and whatever is still stored under it becomes unreadable");
+            change.report(
+                Finding::warning(Code::UnsafeKeyChange, span, message)
+                    .help("do not skip the plan's first step, which rewrites it all"),
+            );
+        }
+        change.unchecked(format!("that backups of etcd, and any standby, no longer need {dropped}; keep a copy of it"));
+    }
+    if new.rules().is_some_and(|rules| rules.writes_encryption_file)
+        && new.cluster.encryption.is_none()
+        && !after.is_empty()
+    {
+        let message =
+            "the provider gives each new control plane the running cluster's keys, so this edit may rotate nothing";
+        let help = "put the configuration in a Secret, and name that in `encryptionProviderConfigRef`";
+        change.report(Finding::warning(Code::UnsafeKeyChange, span, message).help(help));
+    }
+    Some(KeyChange { listings: [before.to_string(), after.to_string()], rewritten })
+}
+
+/// Where one side's Secrets are not in the input, the other's stand for them.
+fn keyrings(change: &mut Change<'_, '_>, old: Side<'_>, new: Side<'_>) -> Option<(Keyring, Keyring)> {
+    let (before, after) = (old.vault().keyring(), new.vault().keyring());
+    if before.as_ref().or(after.as_ref()).is_none_or(|known| !known.is_empty()) && (before.is_none() || after.is_none())
+    {
+        change.unchecked(
+            "whether the encryption keys change (give each side its Secrets, with --secrets and --from-secrets)",
+        );
+    }
+    let before = before.or_else(|| Vault::new(new.secrets, old.cluster).keyring());
+    let after = after.or_else(|| Vault::new(old.secrets, new.cluster).keyring());
+    // Keys that nobody has shown are as `secrets create` makes them. Those of a provider carry over.
+    let assumed = |side: Side<'_>, other: &Option<Keyring>| {
+        let is_from_nothing = other.as_ref().is_some_and(Keyring::is_empty);
+        side.vault().assumed_keyring(is_from_nothing)
+    };
+    let guess = Some(Keyring::unknown()).filter(|_| after.as_ref().is_some_and(Keyring::is_empty));
+    let found = (before.clone().or_else(|| assumed(old, &after)).or(guess), after.or_else(|| assumed(new, &before)));
+    if found.0.is_some() && found.1.is_none() {
+        change.unchecked(
+            "whether the new encryption configuration is safe to roll out, since its content is not in the input",
+        );
+    }
+    found.0.zip(found.1)
+}
+
+/// What would go wrong for one resource, and the fix.
+fn hazard(old: &[Key], new: &[Key], resource: &str) -> Option<(String, &'static str)> {
+    const STAGES: &str = "go one stage at a time, each rolled out everywhere: add the new key second, make it first, rewrite, drop the old; `capiler secrets rotate-key` does this";
+    let (old_writer, new_writer) = (old.first()?, new.first()?);
+    for key in old.iter().filter(|key| !new.contains(key)) {
+        if let Some(other) = new.iter().find(|other| other.has_name_of(key)) {
+            let problem =
+                format!("{key} is swapped for {other} under the same name, so stored `{resource}` become unreadable");
+            return Some((problem, STAGES));
+        } else if let Some(other) = new.iter().find(|other| other.has_secret_of(key)) {
+            let problem = format!("{key} is renamed to {other}, and stored `{resource}` carry the old name");
+            return Some((problem, "keep its name"));
+        }
+    }
+    let is_turned_off = new.iter().all(Key::is_identity);
+    match (new.contains(old_writer), old.contains(new_writer)) {
+        (true, true) => None,
+        (false, _) if is_turned_off => Some((
+            format!(
+                "encryption of `{resource}` is turned off, and what is stored under {old_writer} becomes unreadable"
+            ),
+            "first put `identity` in front of the key and roll that out; then rewrite, and only then remove the key",
+        )),
+        _ if old_writer.is_identity() => Some((
+            format!(
+                "the first new API server would write `{resource}` under {new_writer}, which the running ones cannot read, or could not read theirs"
+            ),
+            "roll out the key behind `identity` first, and put it in front in the next change; `capiler secrets rotate-key --enable` starts this",
+        )),
+        (false, _) => Some((
+            format!(
+                "{old_writer} is dropped while it is the key that writes, so stored `{resource}` become unreadable"
+            ),
+            STAGES,
+        )),
+        (true, false) => Some((
+            format!(
+                "the first new API server would write `{resource}` under {new_writer}, which the running ones cannot read"
+            ),
+            STAGES,
+        )),
+    }
+}
+
+/// Nothing can show that no object is under an old key, so a plan that drops one rewrites them all itself.
+pub(super) fn rewrite_first(change: &mut Change<'_, '_>, keys: Option<&KeyChange>) {
+    if let Some(resources) = keys.map(|keys| &keys.rewritten).filter(|resources| !resources.is_empty()) {
+        let commands = resources.iter().map(|resource| Operation::run(rewrite_command(resource))).collect();
+        change.step(
+            StepKind::Rewrite,
+            format!("rewrite all {}, so that none is left under a key that goes", resources.join(", ")),
+            commands,
+        );
+    }
+}

@@ -1,0 +1,133 @@
+//! What a change to the manifests would do. Takes two sets of them, and gives a [`Plan`].
+//!
+//! For each cluster: `inventory` lists the machines that exist; `managed` or `standalone` decides what
+//! becomes of each and orders the moves; `safety` replays those; `disks` and `steps` spell them out.
+
+mod addons;
+mod change;
+mod commands;
+mod compare;
+mod components;
+mod diff;
+mod disk_moves;
+mod disks;
+mod forbidden;
+mod hostnames;
+mod inventory;
+mod keys;
+mod losses;
+mod managed;
+mod node;
+mod output;
+mod result;
+mod safety;
+mod shape;
+mod standalone;
+mod steps;
+mod triggers;
+mod upgrade;
+mod versions;
+mod way_back;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use change::{Change, Side};
+pub use compare::{Comparison, compare};
+use losses::Losses;
+pub use result::{Action, Fate, Operation, OperationKind, Plan, PlannedDisk, PlannedMachine, Step, StepKind};
+pub use upgrade::{Upgrade, upgrade};
+
+use crate::diagnostic::{Code, Findings, Report, Severity, Sources};
+use crate::render::{Depth, Options, analyse};
+
+/// What to [`plan`](plan()), besides the manifests.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct PlanOptions {
+    options: Options,
+    accepted: Vec<(String, String)>,
+    shows_diff: bool,
+}
+
+impl PlanOptions {
+    /// Both sets of manifests are read with `options`, which may hold the [`State`](crate::State).
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// Allows a disk to be destroyed. `slot` is a host name, its first label or `*`, and `path` a mount
+    /// path or a raw disk's name.
+    pub fn accept_loss(mut self, slot: impl Into<String>, path: impl Into<String>) -> Self {
+        self.accepted.push((slot.into(), path.into()));
+        self
+    }
+
+    /// Also shows how each file of the nodes changes, with secrets masked.
+    pub fn diff(mut self) -> Self {
+        self.shows_diff = true;
+        self
+    }
+}
+
+/// Plans the change from the `previous` manifests to the `next`, or new clusters if there are none.
+/// Stored Secrets go among each side's sources, so that a change of keys is seen.
+///
+/// There is always a plan. If the manifests cannot be read, it has only a [report](Plan::report).
+pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> Plan {
+    let mut before = previous.map(|sources| analyse(sources, &options.options, Depth::Resolved));
+    if let Some(before) = &mut before {
+        // The change may be what adds the first cluster, or the one that was asked for.
+        before.findings.retain(|code, _| code != Code::NoCluster);
+        if let Some(report) = before.failure() {
+            return Plan { report: report.filtered(|found| found.severity() == Severity::Error), ..Plan::default() };
+        }
+    }
+    let state = options.options.request.state.as_deref();
+    let mut next_options = options.options.clone();
+    if let Some(before) = &before {
+        next_options.request.state = Some(Arc::new(inventory::with_assumed_claims(before, state)));
+    }
+    let mut after = analyse(next, &next_options, Depth::Checked);
+    if let Some(report) = after.failure() {
+        return Plan { report, ..Plan::default() };
+    }
+
+    let (mut findings, mut past_findings) = (std::mem::take(&mut after.findings), Findings::default());
+    let mut pairs: BTreeMap<&str, (Option<Side<'_>>, Option<Side<'_>>)> = BTreeMap::new();
+    for side in before.iter().flat_map(Side::all) {
+        pairs.entry(side.cluster.name.as_str()).or_default().0 = Some(side);
+    }
+    for side in Side::all(&after) {
+        let pair = pairs.entry(side.cluster.name.as_str()).or_default();
+        // A cluster that runs is not new, even if nothing says what it was made from.
+        *pair = (pair.0.or(Some(side).filter(|_| before.is_none() && side.cluster.is_initialized)), Some(side));
+    }
+    let mut losses = Losses::new(&options.accepted);
+    let clusters = pairs.into_iter().map(|(name, (old, new))| {
+        let (mut found, mut past) = (Findings::default(), Findings::default());
+        let planned = Change::new(name, old, new, state, &mut found, &mut past).plan(&mut losses, options.shows_diff);
+        findings.supersede(found);
+        if before.is_some() { &mut past_findings } else { &mut findings }.append(past);
+        planned
+    });
+    let clusters = clusters.collect();
+    losses.report_unused(&mut findings);
+    let past = before.as_ref().map(|before| Report::new(&past_findings, &before.sources)).unwrap_or_default();
+    Plan { report: Report::new(&findings, &after.sources).merged(past), clusters, unaccepted: losses.unaccepted }
+}
+
+/// `a, b and 3 more`
+fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(most).map(|name| name.as_ref().to_owned()).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+/// `1 disk`, `2 disks`
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

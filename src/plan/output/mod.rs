@@ -1,0 +1,57 @@
+//! A plan as text, Markdown and JSON. The first two print one outline, so that they say the same.
+
+mod json;
+mod outline;
+mod page;
+
+pub(super) use page::{Block, Page};
+
+use super::result::{Action, Plan};
+use crate::diagnostic::Color;
+
+impl Plan {
+    /// The plan for a terminal.
+    pub fn to_text(&self, color: Color) -> String {
+        self.page().to_text(color)
+    }
+
+    /// The plan for a comment on a pull request.
+    pub fn to_markdown(&self) -> String {
+        self.page().to_markdown()
+    }
+
+    fn page(&self) -> Page<'_> {
+        Page {
+            blocks: self.clusters.iter().flat_map(outline::cluster).collect(),
+            report: &self.report,
+            verdict: self.verdict(),
+        }
+    }
+
+    fn verdict(&self) -> String {
+        let counts = [
+            (Action::Create, "to create"),
+            (Action::Replace, "to replace"),
+            (Action::Delete, "to delete"),
+            (Action::Drift, "drifting"),
+            (Action::Keep, "to keep"),
+        ];
+        let counts =
+            counts.map(|(action, what)| (self.machines().filter(|machine| machine.action == action).count(), what));
+        let counts: Vec<_> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let (counts, (disks, size)) = (counts.join(", "), self.unaccepted);
+        let problems =
+            if self.report.diagnostics().is_empty() { String::new() } else { format!(" {}.", self.report.tally()) };
+        if self.is_blocked() {
+            format!("Blocked: {}. Do not apply this change.", self.report.tally())
+        } else if disks > 0 {
+            let size = if size > 0 { format!(" ({size}G)") } else { String::new() };
+            format!("{}{size} would be destroyed. Machines: {counts}.", super::count(disks, "disk"))
+        } else if self.steps().next().is_none() {
+            format!("No changes. Machines: {counts}.{problems}")
+        } else {
+            format!("{}. Machines: {counts}.{problems}", super::count(self.steps().count(), "step"))
+        }
+    }
+}

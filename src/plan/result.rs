@@ -1,0 +1,323 @@
+//! A plan as callers get it.
+
+use serde::Serialize;
+
+use crate::diagnostic::Report;
+
+/// Declares an enum whose variants have stable names, which is how they are written in JSON.
+macro_rules! named {
+    ($($(#[$about:meta])* enum $type:ident { $($(#[$each:meta])* $variant:ident = $name:literal,)* })*) => {$(
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $type {
+            $($(#[$each])* $variant,)*
+        }
+
+        impl $type {
+            /// Its name in JSON.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    )*};
+}
+
+named! {
+    /// What a change does to a machine.
+    enum Action {
+        /// Nothing.
+        Keep = "keep",
+        /// It does not exist yet.
+        Create = "create",
+        /// It is deleted, and a successor boots.
+        Replace = "replace",
+        /// It is deleted.
+        Delete = "delete",
+        /// A successor would differ from it, and yet nothing replaces it.
+        Drift = "drift",
+    }
+
+    /// What a change does to the data on a disk.
+    enum Fate {
+        /// It is still there afterwards.
+        Kept = "kept",
+        /// The disk is new.
+        Created = "created",
+        /// A blank disk takes its place at the same path.
+        Emptied = "emptied",
+        /// The disk is deleted, and nothing takes its place.
+        Destroyed = "destroyed",
+    }
+
+    /// What a [`Step`] is about.
+    enum StepKind {
+        /// Something to do before the rest.
+        Prepare = "prepare",
+        /// Upgrades the infrastructure provider.
+        Provider = "provider",
+        /// Installs, upgrades or removes the CNI or another add-on.
+        AddOn = "add-on",
+        /// Writes all encrypted objects again, so that no old key is needed.
+        Rewrite = "rewrite",
+        /// Updates a ConfigMap that joining nodes read.
+        ConfigMap = "config-map",
+        /// Takes one machine out.
+        Remove = "remove",
+        /// Brings one machine up.
+        Add = "add",
+        /// Updates a running Node's labels and annotations.
+        Patch = "patch",
+        /// Checks the result.
+        Verify = "verify",
+    }
+
+    /// One thing to do within a [`Step`].
+    enum OperationKind {
+        /// Evict the Node's pods.
+        Drain = "drain",
+        /// Shut the VM down.
+        Stop = "stop",
+        /// Take the machine out of etcd's members.
+        RemoveEtcdMember = "remove-etcd-member",
+        /// Detach a persistent disk.
+        Detach = "detach",
+        /// Delete the VM, with every disk that is still on it.
+        Delete = "delete",
+        /// Leave the VM running, and its slot taken.
+        Retain = "retain",
+        /// Delete the Node object.
+        DeleteNode = "delete-node",
+        /// Give the slot back.
+        Release = "release",
+        /// Take a slot.
+        Claim = "claim",
+        /// Attach a persistent disk, making it first if it is new.
+        Attach = "attach",
+        /// Make a VM and boot it with its userdata.
+        Boot = "boot",
+        /// Wait until the node is ready, and on a control plane until etcd is healthy.
+        Wait = "wait",
+        /// Detach the CD-ROM that held the userdata.
+        Eject = "eject",
+        /// Update the rule that keeps control planes on separate hosts.
+        AntiAffinity = "anti-affinity",
+        /// Run the command.
+        Run = "run",
+    }
+}
+
+/// What applying a change would do. [`plan`](crate::plan()) gives one.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub(super) report: Report,
+    pub(super) clusters: Vec<ClusterPlan>,
+    /// How many disks would be destroyed without leave, and their gigabytes.
+    pub(super) unaccepted: (usize, u64),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct ClusterPlan {
+    pub name: String,
+    pub machines: Vec<PlannedMachine>,
+    pub steps: Vec<Step>,
+    /// The stages of a migration to split host names, if one is due.
+    pub migration: Vec<String>,
+    pub way_back: WayBack,
+    pub unchecked: Vec<String>,
+    pub diffs: Vec<FileDiff>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub(super) struct WayBack {
+    /// False if some part of the change cannot be undone.
+    pub exists: bool,
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct FileDiff {
+    pub file: String,
+    pub machines: Vec<String>,
+    pub diff: String,
+}
+
+impl Plan {
+    /// What is wrong with the manifests, the state or the change.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Whether an error stands in the way. The steps then show only how far the change would get.
+    pub fn is_blocked(&self) -> bool {
+        self.report.has_errors()
+    }
+
+    /// Whether a disk would be destroyed that [`PlanOptions::accept_loss`](crate::PlanOptions::accept_loss) did not name.
+    pub fn loses_data(&self) -> bool {
+        self.unaccepted.0 > 0
+    }
+
+    /// Each machine that exists or is to be created, once.
+    pub fn machines(&self) -> impl Iterator<Item = &PlannedMachine> {
+        self.clusters.iter().flat_map(|cluster| &cluster.machines)
+    }
+
+    /// What happens, in order. There are none if nothing does.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.clusters.iter().flat_map(|cluster| &cluster.steps)
+    }
+}
+
+/// A machine, and what becomes of it.
+#[derive(Clone, Debug)]
+pub struct PlannedMachine {
+    pub(super) cluster: String,
+    pub(super) pool: String,
+    pub(super) name: String,
+    pub(super) object_name: Option<String>,
+    pub(super) action: Action,
+    pub(super) reasons: Vec<String>,
+    pub(super) remedy: Option<String>,
+    pub(super) successor: Option<String>,
+    pub(super) disks: Vec<PlannedDisk>,
+}
+
+impl PlannedMachine {
+    /// Its cluster's name.
+    pub fn cluster(&self) -> &str {
+        &self.cluster
+    }
+
+    /// Its slot's host name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What happens to it.
+    pub fn action(&self) -> Action {
+        self.action
+    }
+
+    /// Why, for people. Each names a field.
+    pub fn reasons(&self) -> &[String] {
+        &self.reasons
+    }
+
+    /// The name of its successor, if that is not its own.
+    pub fn successor(&self) -> Option<&str> {
+        self.successor.as_deref()
+    }
+
+    /// Its data disks, and then those that only its successor has.
+    pub fn disks(&self) -> &[PlannedDisk] {
+        &self.disks
+    }
+}
+
+/// A data disk, and what becomes of it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PlannedDisk {
+    pub(super) path: String,
+    pub(super) fate: Fate,
+    pub(super) size: Option<u32>,
+    pub(super) is_persistent: bool,
+    pub(super) detail: &'static str,
+}
+
+impl PlannedDisk {
+    /// Where it is mounted. A raw disk goes by its link under `/dev/disk/by-capv`.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// What happens to its data.
+    pub fn fate(&self) -> Fate {
+        self.fate
+    }
+}
+
+/// One thing that happens in a cluster.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub(super) cluster: String,
+    pub(super) kind: StepKind,
+    pub(super) batch: usize,
+    pub(super) pool: Option<String>,
+    pub(super) machine: Option<String>,
+    pub(super) summary: String,
+    pub(super) operations: Vec<Operation>,
+}
+
+impl Step {
+    /// Its cluster's name.
+    pub fn cluster(&self) -> &str {
+        &self.cluster
+    }
+
+    /// What it is about.
+    pub fn kind(&self) -> StepKind {
+        self.kind
+    }
+
+    /// Steps of a cluster with one batch number may run at once. The next batch waits for all of them.
+    pub fn batch(&self) -> usize {
+        self.batch
+    }
+
+    /// The machine that it removes, adds or patches.
+    pub fn machine(&self) -> Option<&str> {
+        self.machine.as_deref()
+    }
+
+    /// A line for people.
+    pub fn summary(&self) -> &str {
+        &self.summary
+    }
+
+    /// What it takes, in order.
+    pub fn operations(&self) -> &[Operation] {
+        &self.operations
+    }
+}
+
+/// One thing that a controller, a hypervisor or a person does.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub(super) kind: OperationKind,
+    pub(super) target: Option<String>,
+    pub(super) command: Option<String>,
+}
+
+impl Operation {
+    /// What to do.
+    pub fn kind(&self) -> OperationKind {
+        self.kind
+    }
+
+    /// The disk's path, the slot's key, or the directory under `$OUT` that holds the userdata.
+    pub fn target(&self) -> Option<&str> {
+        self.target.as_deref()
+    }
+
+    /// A shell command that does it, where no controller will. It may use `$MANIFESTS`, `$SECRETS` and `$OUT`.
+    pub fn command(&self) -> Option<&str> {
+        self.command.as_deref()
+    }
+
+    pub(super) fn new(kind: OperationKind) -> Self {
+        Self { kind, target: None, command: None }
+    }
+
+    pub(super) fn on(kind: OperationKind, target: impl Into<String>) -> Self {
+        Self { target: Some(target.into()), ..Self::new(kind) }
+    }
+
+    pub(super) fn run(command: impl Into<String>) -> Self {
+        Self::new(OperationKind::Run).by(Some(command.into()))
+    }
+
+    pub(super) fn by(self, command: Option<String>) -> Self {
+        Self { command, ..self }
+    }
+}

@@ -1,0 +1,67 @@
+//! All the phases before rendering, with their findings still open, for `compile` and for plans.
+
+use super::{Entry, Options};
+use crate::check::{check, check_across};
+use crate::diagnostic::{Code, Findings, Report, Sources};
+use crate::manifest::{Records, Secret, Store, load};
+use crate::resolve::resolve;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Checked, and without records.
+    ToRender,
+    /// Checked, and with them.
+    Checked,
+    /// With records, and unchecked: for manifests that are running, whatever is wrong with them.
+    Resolved,
+}
+
+/// Errors that leave every machine and slot in the model.
+const HARMLESS: [Code; 9] = [
+    Code::EncryptionNotWired,
+    Code::InvalidEncryption,
+    Code::FormatRefused,
+    Code::UnsupportedByFormat,
+    Code::UnresolvedPlaceholder,
+    Code::MissingSecret,
+    Code::DuplicatePath,
+    Code::InvalidMode,
+    Code::InvalidContent,
+];
+
+pub(crate) struct Analysis {
+    pub sources: Sources,
+    pub clusters: Vec<Entry>,
+    pub secrets: Store<Secret>,
+    pub records: Records,
+    pub findings: Findings,
+    is_whole: bool,
+}
+
+pub(crate) fn analyse(mut sources: Sources, options: &Options, depth: Depth) -> Analysis {
+    let (mut findings, mut records) = (Findings::default(), Records::default());
+    sources.allowances.asked.clone_from(&options.allowed);
+    let mut manifests = load(&mut sources, (depth != Depth::ToRender).then_some(&mut records), &mut findings);
+    let clusters = resolve(&manifests, &options.request, &mut findings);
+    let secrets = std::mem::take(&mut manifests.secrets);
+    drop(manifests);
+    let mut is_whole = findings.errors().all(|(code, is_allowable)| is_allowable || HARMLESS.contains(&code));
+    let clusters: Vec<_> = clusters.into_iter().map(|cluster| Entry::new(cluster, &secrets)).collect();
+    if depth != Depth::Resolved {
+        clusters.iter().for_each(|entry| check(&entry.cluster, &entry.stand_ins, &mut findings));
+        check_across(clusters.iter().map(|entry| &entry.cluster), &mut findings);
+    }
+    is_whole &= findings.errors().all(|(code, _)| code != Code::DuplicateHostname);
+    Analysis { sources, clusters, secrets, records, findings, is_whole }
+}
+
+impl Analysis {
+    pub fn report(&self) -> Report {
+        Report::new(&self.findings, &self.sources)
+    }
+
+    /// The report, if an error has left a part of some cluster out. A plan would take that for its removal.
+    pub fn failure(&self) -> Option<Report> {
+        (!self.is_whole).then(|| self.report()).filter(Report::has_errors)
+    }
+}

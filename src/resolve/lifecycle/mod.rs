@@ -1,0 +1,124 @@
+//! What happens to machines after their first boot: how Cluster API rolls them, what each provider
+//! allows, and what a dump of a management cluster shows. Takes [`Records`] and gives data for a plan.
+
+mod dcs;
+mod hcs;
+mod objects;
+mod observed;
+mod vsphere;
+
+use std::time::Duration;
+
+pub(crate) use objects::{Consumer, Controller, Objects, Pace};
+pub(crate) use observed::{Observed, ObservedMachine, ObservedPool};
+
+use crate::manifest::{Record, Records};
+use crate::model::Member;
+use crate::release::ProviderVersion;
+use crate::slots::Retention;
+
+const PROVIDERS: [&Rules; 3] = [&vsphere::RULES, &dcs::RULES, &hcs::RULES];
+
+/// All in which providers differ once a cluster runs. Fields are named as in their manifests.
+pub(crate) struct Rules {
+    cluster_kind: &'static str,
+    template_kind: &'static str,
+    /// Each of these three lists has today's spelling first.
+    pool_kinds: &'static [&'static str],
+    pool_references: &'static [&'static str],
+    slot_lists: &'static [&'static str],
+    pub key: SlotKey,
+    /// What cannot change while a slot is in use.
+    pub fixed_addresses: &'static [&'static str],
+    pub disk_lists: &'static [DiskList],
+    /// Whether a disk is fixed from when it is declared, and not only while its slot is in use.
+    pub fixes_idle_disks: bool,
+    /// The pool's field that says how many hours a released slot keeps its disks, and the default.
+    release_delay: Option<(&'static str, u64)>,
+    pub has_immutable_templates: bool,
+    /// Values that a template has when they are left out.
+    pub template_defaults: &'static [(&'static str, &'static str)],
+    /// The template's list of disks that are attached and never set up, and their size's field.
+    pub bare_disks: Option<(&'static str, &'static str)>,
+    /// The template's field that a persistent disk pins.
+    pub zone: Option<&'static str>,
+    pub disk_move: Option<DiskMove>,
+    /// The fields of `controlPlaneLoadBalancer` that the provider fills in itself.
+    pub filled_balancer_fields: &'static [&'static str],
+    pub ejects_userdata: bool,
+    /// Whether the infrastructure cluster asks for control planes on separate hosts.
+    pub spreads_control_planes: fn(&Record) -> bool,
+    /// The first release to give a dotted name's first label to `hostname`, if an earlier one did not.
+    pub splits_hostnames_since: Option<ProviderVersion>,
+    /// The first release to choose chart and image repositories by version.
+    pub picks_repositories_since: ProviderVersion,
+    /// Whether the provider writes the encryption file, and hands the running one to later machines.
+    pub writes_encryption_file: bool,
+    /// Annotations that keep a deleted machine's VM running.
+    retain_annotations: &'static [&'static str],
+    machine_kind: &'static str,
+    observe: fn(&Records, &mut Observed),
+}
+
+/// What a provider knows a slot by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SlotKey {
+    Hostname,
+    Address,
+}
+
+/// One of a slot's lists of disks.
+pub(crate) struct DiskList {
+    pub field: &'static str,
+    pub key: &'static str,
+    pub mount_path: &'static str,
+    pub is_persistent: bool,
+    pub fixed: &'static [Fixed],
+}
+
+/// A field of a disk that cannot change.
+pub(crate) enum Fixed {
+    /// The field, and its default.
+    Value(&'static str, &'static str),
+    MountPath,
+    /// It may be set or cleared, but not go from one value to another.
+    WhileSet(&'static str),
+}
+
+/// How a provider takes over a template's disk as a persistent one.
+pub(crate) struct DiskMove {
+    pub template_list: &'static str,
+    /// A flag that marks the system disk, which is in that list too.
+    pub system_flag: Option<&'static str>,
+    /// The template's field, the pool's field that must equal it, and their default.
+    pub alike: &'static [(&'static str, &'static str, &'static str)],
+    /// Whether the disk is found by its place on the running VM, and not by its mount path.
+    pub is_by_position: bool,
+}
+
+impl Rules {
+    pub fn key_field(&self) -> &'static str {
+        if self.key == SlotKey::Address { "ip" } else { "hostname" }
+    }
+
+    pub fn key_of(&self, member: &Member) -> String {
+        let address = || Some(member.slot.as_ref()?.nics.first()?.addresses.first()?.addr().to_string());
+        (self.key == SlotKey::Address).then(address).flatten().unwrap_or_else(|| member.name.to_string())
+    }
+
+    /// A pool object's entries.
+    pub fn slots<'r>(&self, pool: &'r Record) -> &'r [Record] {
+        self.slot_lists.iter().find_map(|list| pool.get("spec")?.get(list)?.items()).unwrap_or_default()
+    }
+
+    pub fn pool<'r>(&self, records: &'r Records, namespace: Option<&str>, name: &str) -> Option<&'r Record> {
+        self.pool_kinds.iter().find_map(|kind| records.get(kind, namespace, name))
+    }
+
+    pub fn retention(&self, pool: &Record) -> Retention {
+        self.release_delay.map_or(Retention::WithSlot, |(field, default)| {
+            let hours: u64 = pool.text_at(field).and_then(|hours| hours.parse().ok()).unwrap_or(default);
+            Retention::For(Duration::from_secs(hours.saturating_mul(3600)))
+        })
+    }
+}
