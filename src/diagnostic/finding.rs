@@ -4,6 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Code, Severity, Span};
 
+/// Several for each node of a large cluster.
+const MAX_FINDINGS: usize = 20_000;
+
 /// One complaint. Its text is lower case, uses the user's field names and never holds a secret.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -91,16 +94,34 @@ pub(crate) struct Findings {
 impl Findings {
     pub fn push(&mut self, finding: Finding) {
         let is_consequence = self.stood_in.contains(&finding.span);
-        if !is_consequence && self.seen.insert((finding.code, finding.span, finding.message.clone())) {
-            self.list.push(finding);
+        if !is_consequence {
+            self.record(finding);
         }
+    }
+
+    fn record(&mut self, finding: Finding) {
+        if self.is_full() || !self.seen.insert((finding.code, finding.span, finding.message.clone())) {
+            return;
+        }
+        self.list.push(finding);
+        if self.is_full() {
+            let message = format!("there are more than {MAX_FINDINGS} problems, and the rest are left out");
+            self.list.push(
+                Finding::error(Code::InputTooLarge, Span::NONE, message)
+                    .help("mend these first, or pass fewer clusters at once"),
+            );
+        }
+    }
+
+    /// Whether the input has been refused for its number of problems, so that looking for more is of no use.
+    pub fn is_full(&self) -> bool {
+        self.list.len() >= MAX_FINDINGS
     }
 
     /// Records an error after which the reader made a value up. Complaints about that value are dropped.
     pub fn push_final(&mut self, finding: Finding) {
-        let is_first = self.stood_in.insert(finding.span) || finding.code == Code::MissingField;
-        if is_first && self.seen.insert((finding.code, finding.span, finding.message.clone())) {
-            self.list.push(finding);
+        if !self.is_full() && (self.stood_in.insert(finding.span) || finding.code == Code::MissingField) {
+            self.record(finding);
         }
     }
 

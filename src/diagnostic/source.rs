@@ -208,7 +208,7 @@ fn decode(bytes: Vec<u8>) -> Result<String, usize> {
     };
     let (pairs, rest) = bytes[2..].as_chunks::<2>();
     let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-    String::from_utf16(&units).ok().filter(|_| rest.is_empty()).ok_or(1)
+    decode_utf8(String::from_utf16(&units).ok().filter(|_| rest.is_empty()).ok_or(1_usize)?.into())
 }
 
 fn decode_utf8(bytes: Vec<u8>) -> Result<String, usize> {
@@ -221,6 +221,10 @@ fn decode_utf8(bytes: Vec<u8>) -> Result<String, usize> {
     }
     if text.starts_with('\u{feff}') {
         text.remove(0);
+    }
+    // Files that were joined with `cat` keep theirs.
+    if !text.is_ascii() && text.contains("\n\u{feff}") {
+        text = text.replace("\n\u{feff}", "\n");
     }
     Ok(text)
 }

@@ -20,6 +20,10 @@ impl Context<'_> {
             let field = &mut timeouts.control_plane_component_health_check_seconds;
             *field = field.or(health_check);
         }
+        // Cluster API 1.10 stores kubeadm's default in every object.
+        for registration in [&mut init.node_registration, &mut join.node_registration] {
+            registration.image_pull_policy.take_if(|policy| policy.value == "IfNotPresent");
+        }
         let tls_bootstrap = self.optional(given(&join.discovery.timeout.take()), seconds);
         join.timeouts.tls_bootstrap_seconds = join.timeouts.tls_bootstrap_seconds.or(tls_bootstrap);
         for token in &mut init.bootstrap_tokens {

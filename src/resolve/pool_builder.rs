@@ -156,6 +156,10 @@ impl<'a> PoolBuilder<'_, 'a> {
         let written = recipe.config.format.unwrap_or(consumer.name.with(Format::default()));
         let Metadata { labels, annotations, .. } = recipe.metadata;
         let mut node = context.node_metadata(labels, annotations, recipe.taints);
+        // A management cluster adds these to the templates that it stores.
+        for entries in [&mut node.labels, &mut node.annotations] {
+            entries.0.retain(|(key, _)| !key.trim_start_matches("topology.").starts_with("cluster.x-k8s.io/"));
+        }
         let (mut members, platform) = match members {
             Some(Members::Slotted { members, platform, only_format }) => {
                 if written.value != only_format {

@@ -130,6 +130,9 @@ impl<'r> Reader<'r> {
     }
 
     fn report_unknown_field(self, key: &Node<'_>, fields: Owner) {
+        if self.pass.findings.borrow().is_full() {
+            return;
+        }
         let name = key.text().unwrap_or_default();
         let finding =
             Finding::new(self.pass.unknown_fields, Code::UnknownField, key.span, format!("unknown field `{name}`"));
@@ -192,7 +195,8 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let items = self.expect_collection("a list", Node::items).unwrap_or_default();
-        visitor.visit_seq(de::value::SeqDeserializer::new(items.iter().map(|item| self.child(item, self.field))))
+        let items = items.iter().take_while(|_| !self.pass.findings.borrow().is_full());
+        visitor.visit_seq(de::value::SeqDeserializer::new(items.map(|item| self.child(item, self.field))))
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &str, _: usize, visitor: V) -> Result<V::Value, Error> {

@@ -12,6 +12,10 @@ const MAX_DEPTH: usize = 128;
 /// How much memory anchors and aliases may add to the whole input.
 const MAX_ALIAS_BYTES: usize = 128 << 20;
 
+/// In the whole input. A list or a map counts as several, since it may become a large struct.
+const MAX_VALUES: usize = 6_000_000;
+const COLLECTION_VALUES: usize = 4;
+
 /// Keys whose values never appear in an excerpt.
 const SECRET_KEYS: &[&str] = &[
     "data",
@@ -42,6 +46,7 @@ pub(crate) struct Parser {
     /// The scalars tagged `!!binary`, which are left in base64. Without a list the tag is an error.
     pub binary_spans: Option<Vec<Span>>,
     alias_bytes: usize,
+    values: usize,
 }
 
 impl Parser {
@@ -53,7 +58,7 @@ impl Parser {
     pub fn parse<'a>(&mut self, file: &'a SourceFile, findings: &mut Findings) -> Vec<Node<'a>> {
         let mut documents = Vec::new();
         for range in document_ranges(&file.text) {
-            if file.is_skipped {
+            if file.is_skipped || self.values > MAX_VALUES {
                 self.hide_broken_document(file, range);
                 continue;
             }
@@ -122,6 +127,7 @@ fn document_ranges(text: &str) -> Vec<Range<usize>> {
 /// How much room a node takes with all that is under it.
 #[derive(Clone, Copy, Default)]
 struct Extent {
+    values: usize,
     bytes: usize,
     depth: usize,
 }
@@ -153,13 +159,13 @@ impl<'a> Builder<'_, 'a> {
         for event in granit_parser::Parser::new_from_str_with_options(text, options) {
             let (event, place) = event.map_err(|error| {
                 let offset = error.marker().byte_offset().unwrap_or(0);
-                Finding::error(Code::YamlSyntax, span_of(offset..offset), error.info())
-                    .help("check the indentation (spaces, not tabs), quotes and brackets here and just above")
+                syntax_error(text, offset, &error.info(), span_of)
             })?;
             let span = span_of(place.byte_range().unwrap_or_default());
             match event {
                 Event::Scalar { value, style, anchor_id, tag, .. } => {
-                    let extent = Extent { bytes: size_of::<Node>() + value.len(), depth: 0 };
+                    let extent = Extent { values: 1, bytes: size_of::<Node>() + value.len(), depth: 0 };
+                    self.count(extent, span)?;
                     let kind = match tag.as_ref().map(|tag| tag.core_suffix()) {
                         None if matches!(style, ScalarStyle::Plain { .. }) => Kind::Plain(value),
                         None | Some(Some("str")) => Kind::Text(value),
@@ -187,10 +193,12 @@ impl<'a> Builder<'_, 'a> {
                             .help("write the value out"));
                     };
                     self.charge(extent, span)?;
+                    self.count(extent, span)?;
                     self.add(self.anchors[&anchor_id].0.clone(), 0, extent)?;
                 }
                 Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                    let extent = Extent { bytes: size_of::<Node>(), depth: 1 };
+                    let extent = Extent { values: COLLECTION_VALUES, bytes: size_of::<Node>(), depth: 1 };
+                    self.count(extent, span)?;
                     self.open.push(Open { span, anchor: anchor_id, children: Vec::new(), extent });
                 }
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
@@ -215,16 +223,13 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn add(&mut self, node: Node<'a>, anchor: usize, extent: Extent) -> Result<(), Finding> {
-        if self.open.len() + extent.depth > MAX_DEPTH {
-            let message = format!("this is nested more than {MAX_DEPTH} levels deep");
-            return Err(Finding::error(Code::InputTooLarge, node.span, message).help("flatten the document"));
-        }
         if anchor != 0 {
             self.charge(extent, node.span)?;
             self.anchors.insert(anchor, (node.clone(), extent));
         }
         match self.open.last_mut() {
             Some(parent) => {
+                parent.extent.values += extent.values;
                 parent.extent.bytes += extent.bytes;
                 parent.extent.depth = parent.extent.depth.max(extent.depth + 1);
                 parent.children.push(node);
@@ -232,6 +237,22 @@ impl<'a> Builder<'_, 'a> {
             None => self.roots.push(node),
         }
         Ok(())
+    }
+
+    /// Admits a node that starts here.
+    fn count(&mut self, extent: Extent, span: Span) -> Result<(), Finding> {
+        self.parser.values += extent.values;
+        let (message, help) = if self.open.len() + extent.depth > MAX_DEPTH {
+            (format!("this is nested more than {MAX_DEPTH} levels deep"), "flatten the document")
+        } else if self.parser.values > MAX_VALUES {
+            (
+                format!("the input has more than {} million values", MAX_VALUES / 1_000_000),
+                "pass fewer clusters at once",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Finding::error(Code::InputTooLarge, span, message).help(help))
     }
 
     fn charge(&mut self, copy: Extent, span: Span) -> Result<(), Finding> {
@@ -274,6 +295,26 @@ impl<'a> Builder<'_, 'a> {
         }
         Ok(entries)
     }
+}
+
+/// Parsers complain about bad indentation in their own words, and a line or so away from it.
+fn syntax_error(text: &str, offset: usize, message: &str, span_of: &dyn Fn(Range<usize>) -> Span) -> Finding {
+    let offset = text.floor_char_boundary(offset);
+    let line_start = |before: usize| text[..before].rfind('\n').map_or(0, |end| end + 1);
+    let (own, next) = (line_start(offset), text[offset..].find('\n').map(|end| offset + end + 1));
+    let odd_indent = [Some(own), next, own.checked_sub(1).map(line_start)].into_iter().flatten().find_map(|start| {
+        let (index, first) = text[start..].char_indices().find(|&(_, character)| character != ' ')?;
+        (first.is_whitespace() && !"\r\n".contains(first)).then_some((start + index, first))
+    });
+    let (offset, message) = match odd_indent {
+        Some((offset, '\t')) => (offset, "this line is indented with a tab".to_owned()),
+        Some((offset, other)) => {
+            (offset, format!("this line is indented with U+{:04X}, which only looks like a space", u32::from(other)))
+        }
+        None => (offset, message.to_owned()),
+    };
+    Finding::error(Code::YamlSyntax, span_of(offset..offset), message)
+        .help("check the indentation (spaces, not tabs), quotes and brackets here and just above")
 }
 
 fn report_repeats(entries: &mut Vec<(Node<'_>, Node<'_>)>, findings: &mut Findings) {

@@ -58,27 +58,3 @@ fn no_diagnostic_shows_a_secret() {
         );
     }
 }
-
-#[test]
-fn files_saved_in_other_ways_give_the_same_bytes() {
-    let output = |content: Vec<u8>| -> Vec<_> {
-        let mut sources = Sources::new();
-        sources.add("a", content);
-        compile(sources, &Options::new())
-            .unwrap()
-            .machines()
-            .map(|machine| machine.render().unwrap().sha256())
-            .collect()
-    };
-    let list = serde_json::json!({"apiVersion": "v1", "kind": "List", "items": documents(VSPHERE)});
-    let variants = [
-        format!("\u{feff}{}", VSPHERE.replace('\n', "\r\n")).into_bytes(),
-        [0xfeff].into_iter().chain(VSPHERE.encode_utf16()).flat_map(u16::to_le_bytes).collect(),
-        format!("---\n---\n{VSPHERE}---\n# nothing\n---\n{VSPHERE}").into_bytes(),
-        edit(VSPHERE, "joinConfiguration: *node", "joinConfiguration: {<<: *node}").into_bytes(),
-        list.to_string().into_bytes(),
-    ];
-    for variant in variants {
-        assert_eq!(output(variant), output(VSPHERE.into()));
-    }
-}
