@@ -1,0 +1,191 @@
+#!/usr/bin/env python3
+"""Times capiler beside Helm, talosctl and cp in one run, and prints the tables of docs/performance.md.
+
+Helm and talosctl are taken from PATH, or else installed from conda-forge with micromamba.
+$CAPILER names a binary to use in place of a release build. Exits with 1 if a target is missed.
+"""
+
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import manifests
+
+ROOT = Path(__file__).resolve().parent.parent
+NODES = 5000
+
+
+@dataclass
+class Job:
+    """A command line, and a path that is removed before each run of it."""
+
+    command: str
+    output: str = ""
+
+
+@dataclass
+class Figure:
+    milliseconds: float
+    mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.milliseconds:,.{int(self.milliseconds < 20)}f} ms, {self.mebibytes:,.0f} MiB"
+
+
+def run_once(job: Job) -> Figure:
+    if job.output:
+        shutil.rmtree(job.output, ignore_errors=True)
+        os.sync()
+    with tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(shlex.split(job.command), stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        elapsed = time.perf_counter() - start
+        process.returncode = status
+        errors.seek(0)
+        if status != 0:
+            sys.exit(f"{job.command} failed:\n{errors.read().decode()[-2000:]}")
+    return Figure(elapsed * 1000, usage.ru_maxrss / 1024)
+
+
+def measure(runs: int, *jobs: Job) -> list[Figure]:
+    """Medians. The jobs take turns, so that other load hits them alike, after one round to warm the cache."""
+    rounds = [[run_once(job) for job in jobs] for _ in range(runs + 1)][1:]
+    return [
+        Figure(statistics.median(one.milliseconds for one in all_runs), max(one.mebibytes for one in all_runs))
+        for all_runs in zip(*rounds, strict=True)
+    ]
+
+
+def write(name: str, pieces: Iterable[str]) -> str:
+    with open(name, "w") as file:
+        file.writelines(pieces)
+    return name
+
+
+def printed_bytes(job: Job) -> int:
+    with tempfile.TemporaryFile() as output:
+        subprocess.run(shlex.split(job.command), stdout=output, stderr=subprocess.DEVNULL, check=True)
+        return output.tell()
+
+
+def written_bytes(directory: str) -> int:
+    return sum(path.stat().st_size for path in Path(directory).rglob("*") if path.is_file())
+
+
+def row(case: str, ours: str, other: str, result: str, is_met: bool) -> bool:
+    print(f"| {case} | {ours} | {other} | {result} | {'met' if is_met else '**missed**'} |", flush=True)
+    return is_met
+
+
+def against_helm() -> bool:
+    ours = Job("capiler render large.yaml")
+    helm = Job(f"helm template bench {ROOT}/benches/helm-chart -f {write('values.yaml', manifests.helm_values(NODES))}")
+    a, b = measure(5, ours, helm)
+    speed, memory = b.milliseconds / a.milliseconds, a.mebibytes / b.mebibytes
+    return row(
+        "`render`, 5,000 nodes to standard output",
+        f"{a}, {printed_bytes(ours) // NODES:,} bytes a node",
+        f"Helm: {b}, {printed_bytes(helm) // NODES:,} bytes a node",
+        f"{speed:.1f} times as fast (10), in {memory:.2f} of the memory (0.25)",
+        speed >= 10 and memory <= 0.25,
+    )
+
+
+def against_copying() -> bool:
+    keys = run_once(Job("capiler secrets create large.yaml --secrets large.secrets"))
+    print(f"making {NODES} nodes' keys took {keys}", file=sys.stderr)
+    ours = Job("capiler render large.yaml --secrets large.secrets --output-dir out", "out")
+    a, b = measure(5, ours, Job("cp -r out copy", "copy"))
+    ratio = a.milliseconds / b.milliseconds
+    return row(
+        "The same, bootable, to files",
+        f"{a}, {written_bytes('out') // NODES:,} bytes a node",
+        f"`cp -r` of that: {b.milliseconds:,.0f} ms",
+        f"{ratio:.1f} times as long (3)",
+        ratio <= 3,
+    )
+
+
+def against_talos() -> bool:
+    small = f"{ROOT}/examples/quickstart.yaml --secrets small.secrets"
+    run_once(Job(f"capiler secrets create {small}"))
+    run_once(Job("talosctl gen secrets --output-file talos.secrets"))
+    talos = "talosctl gen config bench https://192.0.2.10:6443 --with-secrets talos.secrets --output talos"
+    a, b = measure(30, Job(f"capiler render {small} --output-dir small", "small"), Job(talos, "talos"))
+    speed = b.milliseconds / a.milliseconds
+    return row(
+        "Five nodes, bootable, to files",
+        f"{a.milliseconds:.1f} ms, {written_bytes('small') // 5:,} bytes a node",
+        f"`talosctl gen config`: {b.milliseconds:.1f} ms, {written_bytes('talos') // 2:,} bytes a role",
+        f"{speed:.1f} times as fast (5)",
+        speed >= 5,
+    )
+
+
+def jobs_for(clusters: int, nodes: int) -> dict[str, Job]:
+    old = write(f"old-{clusters}-{nodes}.yaml", manifests.vsphere(clusters, nodes))
+    new = write(f"new-{clusters}-{nodes}.yaml", manifests.vsphere(clusters, nodes, "v1.34.6-1"))
+    return {
+        "render": Job(f"capiler render {new}"),
+        "check": Job(f"capiler check {new}"),
+        "plan": Job(f"capiler plan {new} --from {old}"),
+    }
+
+
+def planning() -> bool:
+    jobs = jobs_for(1, NODES)
+    a, b = measure(7, jobs["plan"], jobs["render"])
+    ratio = a.milliseconds / b.milliseconds
+    return row("`plan`, 5,000 nodes, all replaced", str(a), f"`render`: {b}", f"{ratio:.1f} times as long (3)", ratio <= 3)
+
+
+def growth(case: str, smaller: dict[str, Job], larger: dict[str, Job]) -> bool:
+    results = []
+    for command in smaller:
+        a, b = measure(5, larger[command], smaller[command])
+        longer, bigger = a.milliseconds / b.milliseconds, a.mebibytes / b.mebibytes
+        result = f"{longer:.1f} times the time, {bigger:.1f} times the memory (12)"
+        results.append(row(f"`{command}`, {case}", str(a), f"a tenth: {b}", result, max(longer, bigger) <= 12))
+    return all(results)
+
+
+def install_programs(directory: Path) -> None:
+    built = os.environ.get("CAPILER")
+    if not built:
+        subprocess.run(["cargo", "build", "--release", "--target-dir", "target"], cwd=ROOT, check=True)
+    (directory / "capiler").symlink_to(Path(built or ROOT / "target/release/capiler").resolve())
+    peers = ROOT / "target/peers"
+    os.environ["PATH"] = os.pathsep.join([str(directory), os.environ["PATH"], str(peers / "bin")])
+    if not (shutil.which("helm") and shutil.which("talosctl")):
+        packages = ["kubernetes-helm", "talosctl"]
+        subprocess.run(["micromamba", "create", "-qy", "-p", str(peers), "-c", "conda-forge", *packages], check=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as directory:
+        install_programs(Path(directory))
+        os.chdir(directory)
+        write("large.yaml", manifests.vsphere(1, NODES))
+        print("| Case | capiler | Beside it | Result (target) | |\n|---|---|---|---|---|")
+        results = [
+            against_helm(),
+            against_copying(),
+            against_talos(),
+            planning(),
+            growth("50,000 nodes", jobs_for(1, NODES), jobs_for(1, 10 * NODES)),
+            growth("1,000 clusters of 10", jobs_for(100, 10), jobs_for(1000, 10)),
+        ]
+    sys.exit(0 if all(results) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Large inputs, grown from the vSphere example."""
+
+import ipaddress
+from collections.abc import Iterator
+from pathlib import Path
+
+EXAMPLE = Path(__file__).parent.parent / "examples" / "vsphere.yaml"
+CONTROL_PLANES = 3
+
+WORKER = """\
+    - hostname: {cluster}-worker-{number}.example.org
+      network:
+        primary:
+          networkName: nodes
+          ip: {address}/{prefix}
+          gateway: {gateway}
+          dns: [203.0.113.2]
+      persistentDisks:
+        - name: data
+          sizeGiB: 200
+          mountPath: /var/data
+      ephemeralDisks:
+        - name: kubelet
+          sizeGiB: 100
+          mountPath: /var/lib/kubelet
+        - name: containerd
+          sizeGiB: 100
+          mountPath: /var/lib/containerd
+          fsFormat: xfs
+"""
+
+
+def vsphere(clusters: int, nodes: int, version: str = "v1.34.5-3") -> Iterator[str]:
+    """Clusters of so many nodes, each on a network of its own. A worker has three disks."""
+    head = EXAMPLE.read_text().split("    - hostname: shop-worker-1")[0]
+    for old, new in [
+        ("  replicas: 1\n", f"  replicas: {nodes - CONTROL_PLANES}\n"),
+        (", {networkName: storage, mtu: 9000}", ""),
+        ("10.244.0.0/16", "12.0.0.0/7"),
+        ("10.96.0.0/16", "172.30.0.0/16"),
+        ("v1.34.5-3", version),
+    ]:
+        assert old in head, f"the example has no {old!r}"
+        head = head.replace(old, new)
+    prefix = min(24, 32 - (nodes + 256).bit_length()) if nodes > 200 else 24
+    networks = ipaddress.ip_network("10.0.0.0/8").subnets(new_prefix=prefix)
+    for index, network in zip(range(clusters), networks, strict=False):
+        name, stem = f"c{index}", str(network[0]).removesuffix("0")
+        own = head.replace("shop", name).replace("203.0.113.1", f"{stem}1").replace("/24,", f"/{prefix},")
+        yield "---\n" + own
+        for number in range(1, nodes - CONTROL_PLANES + 1):
+            yield WORKER.format(
+                cluster=name, number=number, address=network[20 + number], prefix=prefix, gateway=network[1]
+            )
+
+
+def helm_values(nodes: int) -> Iterator[str]:
+    yield "nodes:\n"
+    for index in range(nodes):
+        yield f"  - {{name: node-{index}, ip: 198.18.{index // 250}.{index % 250 + 1}}}\n"
