@@ -13,3 +13,20 @@ fn keepalived_runs_the_check_script_itself() {
     assert!(node.text(command).starts_with("#!/bin/sh\n"));
     assert_eq!(node.files[command].mode, 0o755);
 }
+
+/// cloud-init's NetworkManager renderer crashed, and left the node with no network, when the first thing that it met
+/// of a family was a default route with a metric.
+#[test]
+fn a_default_route_is_never_the_first_of_the_second_family() {
+    let destinations = |network: &str, addresses: &str| {
+        let manifests = small_cluster("", &format!("network: {{{network}}}"));
+        let manifests = edit(&manifests, "192.0.2.21/24", &format!("192.0.2.21/24, addresses: [{addresses}]"));
+        let config = Node::of(&preview(&manifests), "w").beside("network-config");
+        let routes = items(&config["ethernets"]["eth0"]["routes"]).iter();
+        routes.map(|route| route["to"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    let both = "gateway: 192.0.2.1, gateway6: '2001:db8::1'";
+    assert_eq!(destinations(both, "'2001:db8::21/64'"), ["100::/64", "0.0.0.0/0", "::/0"]);
+    assert_eq!(destinations("gateway: 192.0.2.1, dhcp6: true", ""), ["192.0.0.8/32", "0.0.0.0/0"]);
+    assert_eq!(destinations("gateway: 192.0.2.1", ""), ["0.0.0.0/0"]);
+}

@@ -1,6 +1,6 @@
 //! cloud-init's meta-data and network-config.
 
-use crate::model::{Machine, Nic, Placeholder};
+use crate::model::{Family, Machine, Nic, Placeholder, Route};
 use crate::yaml::{Map, Value};
 
 /// With the keys that Cluster API manifests read through `ds.meta_data`.
@@ -20,12 +20,26 @@ pub(super) fn network_config(nics: &[Nic]) -> Option<Map<'_>> {
     (!nics.is_empty()).then(|| Map::new().with("version", 2_i64).with("ethernets", ethernets))
 }
 
+/// cloud-init's NetworkManager renderer dies on a default route with a metric if it has seen nothing else of that
+/// family, and it reads all routes right after the first address. So such a route follows one that changes nothing:
+/// by the same gateway, to a range that is reserved for carrying no traffic.
+fn leading_routes(nic: &Nic) -> impl Iterator<Item = Map<'_>> {
+    let by_dhcp = [Family::V4, Family::V6].into_iter().find(|&family| nic.dhcp(family).is_some());
+    let first = by_dhcp.or(nic.addresses.first().map(|address| Family::of(address.addr())));
+    let ranked_defaults = nic.routes.iter().filter(|route| route.to.prefix_len() == 0 && route.metric.is_some());
+    ranked_defaults
+        .filter(move |default| Some(Family::of(default.via)) != first)
+        .map(|default| route(if default.via.is_ipv4() { "192.0.0.8/32" } else { "100::/64" }.to_owned(), default))
+}
+
+fn route(to: String, route: &Route) -> Map<'_> {
+    (Map::new().with("to", to).with("via", route.via.to_string()))
+        .with("metric", route.metric)
+        .with("on-link", route.on_link.then_some(true))
+}
+
 fn ethernet(nic: &Nic) -> Map<'_> {
-    let routes = nic.routes.iter().map(|route| {
-        (Map::new().with("to", route.to.to_string()).with("via", route.via.to_string()))
-            .with("metric", route.metric)
-            .with("on-link", route.on_link.then_some(true))
-    });
+    let routes = leading_routes(nic).chain(nic.routes.iter().map(|own| route(own.to.to_string(), own)));
     let nameservers = Map::new()
         .with("addresses", nic.resolver.nameservers.iter().map(ToString::to_string).collect::<Value<'_>>())
         .with("search", nic.resolver.search.iter().map(|domain| domain.as_str()).collect::<Value<'_>>());

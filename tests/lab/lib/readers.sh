@@ -44,6 +44,7 @@ cloud_init_accepts() {
 
 cloud_init_network_accepts() {
   cloud_init_accepts "$@"
+  in_tree "$NODE_TREE" python3 "$RUN/convert_network.py" "$@"
 }
 
 ignition_accepts() {
