@@ -37,90 +37,100 @@ pub(super) fn cautions(addon: &Addon, target: &AddonVersion) -> Vec<&'static str
     outage.into_iter().chain(others.into_iter().flatten()).collect()
 }
 
-/// They come before the control plane, so each must fit the Kubernetes that is still running.
-pub(super) fn add_steps(change: &mut Change<'_, '_>) {
-    let Some((old, new)) = change.sides().map(|(old, new)| (old.cluster, new.cluster)) else { return };
-    let [from, to] = [old, new].map(|cluster| cluster.pools[0].version.minor());
-    for gone in old.addons.iter().filter(|own| new.addons.iter().all(|kept| kept.name.value != own.name.value)) {
+/// Adds the steps that come before the control plane's. Gives those that must wait for the new machines.
+pub(super) fn before_control_plane(change: &mut Change<'_, '_>) -> Vec<String> {
+    let (Some(new), old, mut late) = (change.new.map(|new| new.cluster), change.old.map(|old| old.cluster), Vec::new())
+    else {
+        return Vec::new();
+    };
+    let (running, to) = (old.map_or(&[][..], |old| &old.addons), new.pools[0].version.minor());
+    for gone in running.iter().filter(|own| new.addons.iter().all(|kept| kept.name.value != own.name.value)) {
         change.step(StepKind::AddOn, format!("remove the add-on {}", gone.name), Vec::new());
     }
     for addon in &new.addons {
-        let (name, listed) = (&addon.name, new.catalog.addon(&addon.name));
         let Some(target) = version_of(new, addon, to) else { continue };
-        let Some(earlier) = old.addons.iter().find(|own| own.name.value == name.value) else {
-            change.step(StepKind::AddOn, install(addon, &target), Vec::new());
+        let choice = if addon.version.is_none() { format!(", the newest for {to}") } else { String::new() };
+        let Some((old, earlier)) = old.zip(running.iter().find(|own| own.name.value == addon.name.value)) else {
+            late.push(format!("install the add-on {} {target}{choice}", addon.name));
             continue;
         };
-        let Some(current) = version_of(old, earlier, from).or_else(|| version_of(new, earlier, from)) else {
-            change.unchecked(format!("which version of the add-on {name} is running"));
-            continue;
-        };
-        let entry = listed.and_then(|listed| Some((listed, listed.version(&target)?)));
-        if entry.is_none_or(|(_, entry)| entry.kubernetes.contains(&to).is_none()) && (from != to || current != target)
-        {
+        let from = old.pools[0].version.minor();
+        match version_of(old, earlier, from).or_else(|| version_of(new, earlier, from)) {
+            Some(current) => {
+                let listed = new.catalog.addon(&addon.name);
+                late.extend(Upgrade { addon, listed, minors: [from, to], choice }.plan(change, current, &target));
+            }
+            None => change.unchecked(format!("which version of the add-on {} is running", addon.name)),
+        }
+    }
+    late
+}
+
+struct Upgrade<'c> {
+    addon: &'c AddonUse,
+    listed: Option<&'c Addon>,
+    minors: [Minor; 2],
+    /// How the target was chosen.
+    choice: String,
+}
+
+impl Upgrade<'_> {
+    fn fits(&self, version: &Version, minor: Minor) -> Option<bool> {
+        self.listed?.version(version)?.kubernetes.contains(&minor)
+    }
+
+    /// A target that does not run on the old Kubernetes comes last, with a version that runs on both before it.
+    fn plan(&self, change: &mut Change<'_, '_>, mut current: Version, target: &Version) -> Option<String> {
+        let (name, [from, to]) = (&self.addon.name, self.minors);
+        if self.fits(target, to).is_none() && (from != to || current != *target) {
             change.unchecked(format!(
                 "whether the add-on {name} {target} runs on Kubernetes {to} (no Catalog gives its range)"
             ));
         }
-        let refuse =
-            |message: String, help: String| Finding::error(Code::AddonMove, span_of(addon), message).help(help);
-        if target < current {
-            change.report(refuse(
-                format!("the add-on `{name}` cannot go down from {current} to {target}"),
-                format!("write `version: {current}` or later"),
-            ));
-        } else if let Some((listed, _)) =
-            entry.filter(|(_, entry)| target > current && entry.kubernetes.contains(&from) == Some(false) && from != to)
-        {
-            let help = bridge(listed, &current, [from, to]).map_or_else(
-                || format!("the Catalog has no version for both {from} and {to}"),
-                |both| {
-                    format!(
-                        "write `version: {}`, which fits both, and go on to {target} after the upgrade",
-                        both.version
-                    )
-                },
-            );
-            change.report(refuse(
-                format!("the add-on `{name}` {target} does not run on {from}, where it would be installed"),
-                help,
-            ));
-        } else if target > current {
-            let choice = if addon.version.is_none() { format!(", the newest for {to}") } else { String::new() };
-            change.step(
-                StepKind::AddOn,
-                format!("upgrade the add-on {name} from {current} to {target}{choice}"),
-                Vec::new(),
-            );
-            let cautions = entry.map(|(listed, entry)| cautions(listed, entry)).unwrap_or_default();
-            if !cautions.is_empty() {
-                let finding = Finding::warning(
-                    Code::AddonMove,
-                    span_of(addon),
-                    format!("the add-on `{name}` goes to {target}: {}", cautions.join("; ")),
+        let refusal = |message: String| Finding::error(Code::AddonMove, span_of(self.addon), message);
+        if *target < current {
+            let finding = refusal(format!("the add-on `{name}` cannot go down from {current} to {target}"));
+            change.report(finding.help(format!("write `version: {current}` or later")));
+        }
+        if *target <= current {
+            return None;
+        }
+        if self.listed.is_none_or(|listed| !listed.is_reversible) {
+            change.final_acts.push(format!("the add-on {name} cannot return to {current}"));
+        }
+        if from == to || self.fits(target, from) != Some(false) {
+            let summary = self.announce(change, &current, target, &self.choice);
+            change.step(StepKind::AddOn, summary, Vec::new());
+            return None;
+        }
+        if self.fits(&current, to) == Some(false) {
+            let Some(both) = self.listed.and_then(|listed| bridge(listed, &current, self.minors)) else {
+                let finding = refusal(format!(
+                    "no version of the add-on `{name}` from {current} up runs on both {from} and {to}"
+                ));
+                change.report(
+                    finding.help("remove it before the upgrade and install it again after, or correct the Catalog"),
                 );
-                change.report(finding.help("back its settings up first"));
-            }
-            if listed.is_none_or(|listed| !listed.is_reversible) {
-                change.final_acts.push(format!("the add-on {name} cannot return to {current}"));
-            }
+                return None;
+            };
+            let summary =
+                self.announce(change, &current, &both.version, &format!(", which runs on both {from} and {to}"));
+            change.step(StepKind::AddOn, summary, Vec::new());
+            current = both.version.value.clone();
         }
+        Some(self.announce(change, &current, target, &self.choice))
     }
-}
 
-fn install(addon: &AddonUse, version: &Version) -> String {
-    format!(
-        "install the add-on {} {version}{}",
-        addon.name,
-        if addon.version.is_none() { ", the newest that fits" } else { "" }
-    )
-}
-
-pub(super) fn add_steps_to_new_cluster(change: &mut Change<'_, '_>) {
-    let Some(new) = change.new.filter(|_| change.old.is_none()).map(|new| new.cluster) else { return };
-    for addon in &new.addons {
-        if let Some(version) = version_of(new, addon, new.pools[0].version.minor()) {
-            change.step(StepKind::AddOn, install(addon, &version), Vec::new());
+    /// Warns of what one upgrade costs, and gives its step's summary.
+    fn announce(&self, change: &mut Change<'_, '_>, from: &Version, to: &Version, why: &str) -> String {
+        let (name, cautions) =
+            (&self.addon.name, self.listed.and_then(|listed| Some(cautions(listed, listed.version(to)?))));
+        if let Some(cautions) = cautions.filter(|cautions| !cautions.is_empty()) {
+            let message = format!("the add-on `{name}` goes to {to}: {}", cautions.join("; "));
+            change.report(
+                Finding::warning(Code::AddonMove, span_of(self.addon), message).help("back its settings up first"),
+            );
         }
+        format!("upgrade the add-on {name} from {from} to {to}{why}")
     }
 }

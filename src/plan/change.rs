@@ -97,8 +97,8 @@ impl<'a, 'f> Change<'a, 'f> {
             Some(new) => standalone::decide(&mut self, new, &mut nodes),
             None => inventory::delete_all(&mut self),
         }
-        let migrating = hostnames::check(&mut self);
         managed::report_drift(&mut self);
+        let migrating = hostnames::check(&mut self);
         safety::check(&mut self);
         versions::check(&mut self);
         disk_moves::check(&mut self);
@@ -106,16 +106,16 @@ impl<'a, 'f> Change<'a, 'f> {
 
         components::prepare(&mut self);
         keys::rewrite_first(&mut self, key_change.as_ref());
-        addons::add_steps(&mut self);
+        let late_addons = addons::before_control_plane(&mut self);
         components::before_control_plane(&mut self);
         let is_control_plane = |change: &Self, one: &Move<'a>| change.machine(one).pool.role == PoolRole::ControlPlane;
         let workers = self.moves.iter().rposition(|one| is_control_plane(&self, one)).map_or(0, |last| last + 1);
         let mut steps = steps::Writer::new(&self);
         steps.add(&mut self, 0..workers);
         components::after_control_plane(&mut self);
-        addons::add_steps_to_new_cluster(&mut self);
         let end = self.moves.len();
         steps.add(&mut self, workers..end);
+        late_addons.into_iter().for_each(|summary| _ = self.step(StepKind::AddOn, summary, Vec::new()));
         steps::patch_nodes(&mut self);
         hostnames::verify(&mut self, &migrating);
 

@@ -61,12 +61,12 @@ pub(super) fn remove_member(node: &str, peer: Machine<'_>) -> String {
     )
 }
 
-pub(super) fn wait(machine: Machine<'_>) -> String {
+/// A new cluster's control planes are not Ready before it has a CNI.
+pub(super) fn wait(machine: Machine<'_>, has_cni: bool) -> String {
     let node = node_name(machine);
     let mut conditions = vec![format!("kubectl wait --for condition=Ready node {}", word(&node))];
     if machine.is_control_plane() {
-        // A new cluster's Nodes are not Ready before it has a CNI.
-        conditions.drain(..usize::from(!machine.cluster.is_initialized));
+        conditions.retain(|_| has_cni);
         if machine.cluster.configuration().etcd.external.is_none() {
             conditions.push(format!("{} endpoint health --cluster", etcdctl(machine)));
         }

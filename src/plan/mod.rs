@@ -80,7 +80,7 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
         // The change may be what adds the first cluster, or the one that was asked for.
         before.findings.retain(|code, _| code != Code::NoCluster);
         if let Some(report) = before.failure() {
-            return Plan { report: report.filtered(|found| found.severity() == Severity::Error), ..Plan::default() };
+            return report.filtered(|found| found.severity() == Severity::Error).into();
         }
     }
     let state = options.options.request.state.as_deref();
@@ -90,7 +90,7 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
     }
     let mut after = analyse(next, &next_options, Depth::Checked);
     if let Some(report) = after.failure() {
-        return Plan { report, ..Plan::default() };
+        return report.into();
     }
 
     let (mut findings, mut past_findings) = (std::mem::take(&mut after.findings), Findings::default());
@@ -114,7 +114,16 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
     let clusters = clusters.collect();
     losses.report_unused(&mut findings);
     let past = before.as_ref().map(|before| Report::new(&past_findings, &before.sources)).unwrap_or_default();
-    Plan { report: Report::new(&findings, &after.sources).merged(past), clusters, unaccepted: losses.unaccepted }
+    let mut plan =
+        Plan { report: Report::new(&findings, &after.sources).merged(past), clusters, unaccepted: losses.unaccepted };
+    // Nobody should be handed the commands of a change that must not be made.
+    if plan.is_blocked() {
+        for cluster in &mut plan.clusters {
+            cluster.steps.iter_mut().for_each(|step| step.operations.clear());
+            cluster.way_back.take_if(|way_back| way_back.exists);
+        }
+    }
+    plan
 }
 
 /// `a, b and 3 more`

@@ -123,7 +123,7 @@ pub(super) struct ClusterPlan {
     pub steps: Vec<Step>,
     /// The stages of a migration to split host names, if one is due.
     pub migration: Vec<String>,
-    pub way_back: WayBack,
+    pub way_back: Option<WayBack>,
     pub unchecked: Vec<String>,
     pub diffs: Vec<FileDiff>,
 }
@@ -142,13 +142,20 @@ pub(super) struct FileDiff {
     pub diff: String,
 }
 
+impl From<Report> for Plan {
+    /// The plan of input that could not be read.
+    fn from(report: Report) -> Self {
+        Self { report, ..Self::default() }
+    }
+}
+
 impl Plan {
     /// What is wrong with the manifests, the state or the change.
     pub fn report(&self) -> &Report {
         &self.report
     }
 
-    /// Whether an error stands in the way. The steps then show only how far the change would get.
+    /// Whether an error stands in the way. The steps then show only what was meant, and have no operations.
     pub fn is_blocked(&self) -> bool {
         self.report.has_errors()
     }

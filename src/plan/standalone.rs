@@ -97,7 +97,8 @@ fn schedule<'a>(change: &mut Change<'a, '_>, tasks: &[Task<'a>]) {
             waiting.pop();
             let wave = change.moves.len();
             change.moves.extend(old.map(|old| Move::Remove { old, wave }));
-            change.moves.extend(new.map(|new| Move::Add { new, replaces: old, wave: wave + 1 }));
+            let wave = change.moves.len();
+            change.moves.extend(new.map(|new| Move::Add { new, replaces: old, wave }));
         }
     }
     // In a new cluster, or a larger one, workers can all boot at once.

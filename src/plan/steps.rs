@@ -16,6 +16,7 @@ use crate::yaml::{Map, Value};
 pub(super) struct Writer<'a> {
     /// Whether the steps need commands, since no controller takes them.
     is_manual: bool,
+    is_running: bool,
     rules: Option<&'static Rules>,
     spreads: bool,
     /// The control planes that are running.
@@ -29,6 +30,7 @@ impl<'a> Writer<'a> {
         let infrastructure = objects.and_then(|objects| objects.infrastructure);
         Self {
             is_manual: objects.is_none(),
+            is_running: change.old.is_some(),
             rules,
             spreads: rules.zip(infrastructure).is_some_and(|(rules, cluster)| (rules.spreads_control_planes)(cluster)),
             members: change.existing.iter().map(|one| one.machine).filter(Machine::is_control_plane).collect(),
@@ -115,7 +117,7 @@ impl<'a> Writer<'a> {
             target: self.command(|| format!("{}/{name}", new.cluster.name)),
             ..Operation::new(Kind::Boot)
         });
-        operations.push(Operation::new(Kind::Wait).by(self.command(|| commands::wait(new))));
+        operations.push(Operation::new(Kind::Wait).by(self.command(|| commands::wait(new, self.is_running))));
         if self.is_manual {
             operations.extend(kubeadm::node_patch(new).map(|patch| patch_node(new, &patch)));
         }

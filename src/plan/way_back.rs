@@ -10,14 +10,14 @@ pub(super) fn write(change: &mut Change<'_, '_>) {
     let mut remarks = std::mem::take(&mut change.final_acts);
     let exists = remarks.is_empty();
     match change.sides() {
-        _ if change.plan.steps.is_empty() || !exists => {}
+        _ if !exists => {}
         None => remarks.push("delete the machines".to_owned()),
         Some((_, new)) if new.objects.is_none() => {
             remarks.push("plan from these manifests to the previous ones, and follow that plan".to_owned())
         }
         Some(_) => remarks.extend(["apply the previous manifests".to_owned()].into_iter().chain(old_templates(change))),
     }
-    change.plan.way_back = WayBack { exists, remarks };
+    change.plan.way_back = (!change.plan.steps.is_empty()).then_some(WayBack { exists, remarks });
     if change.added().next().is_some() {
         let is_new = change.old.is_none()
             || change

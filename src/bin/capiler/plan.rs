@@ -86,12 +86,20 @@ pub fn plan(arguments: &Plan, console: &mut Console) -> Outcome {
             .chain(&arguments.from_vars),
     )?;
     console.result_holds_report();
-    let next = sources(&manifests.paths, vars, arguments.secrets.as_deref())?;
-    let previous = (!arguments.from.is_empty())
-        .then(|| sources(&arguments.from, arguments.from_vars.as_deref().or(vars), arguments.from_secrets.as_deref()));
-    let options = PlanOptions::new(manifests.options(None)?);
-    let options = arguments.accept_loss.iter().fold(options, |options, (slot, path)| options.accept_loss(slot, path));
-    let plan = capiler::plan(previous.transpose()?, next, &if arguments.diff { options.diff() } else { options });
+    let make = || {
+        let next = sources(&manifests.paths, vars, arguments.secrets.as_deref())?;
+        let previous = (!arguments.from.is_empty()).then(|| {
+            sources(&arguments.from, arguments.from_vars.as_deref().or(vars), arguments.from_secrets.as_deref())
+        });
+        let options = PlanOptions::new(manifests.options(None)?);
+        let options =
+            arguments.accept_loss.iter().fold(options, |options, (slot, path)| options.accept_loss(slot, path));
+        Ok(capiler::plan(previous.transpose()?, next, &if arguments.diff { options.diff() } else { options }))
+    };
+    let plan = match make() {
+        Err(Failure::Input(report)) => report.into(),
+        other => other?,
+    };
     show(console, plan.report(), |color| plan.to_text(color), || plan.to_json(), || plan.to_markdown())?;
     if plan.loses_data() && !plan.is_blocked() {
         return Err(Failure::Status(3));

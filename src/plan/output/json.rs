@@ -67,7 +67,7 @@ struct OperationJson<'p> {
 struct ClusterJson<'p> {
     name: &'p str,
     fqdn_migration: &'p [String],
-    way_back: &'p WayBack,
+    way_back: Option<&'p WayBack>,
     not_checked: &'p [String],
     diffs: &'p [FileDiff],
 }
@@ -124,7 +124,7 @@ fn cluster(cluster: &ClusterPlan) -> ClusterJson<'_> {
     ClusterJson {
         name: &cluster.name,
         fqdn_migration: &cluster.migration,
-        way_back: &cluster.way_back,
+        way_back: cluster.way_back.as_ref(),
         not_checked: &cluster.unchecked,
         diffs: &cluster.diffs,
     }

@@ -22,7 +22,7 @@ impl Plan {
 
     fn page(&self) -> Page<'_> {
         Page {
-            blocks: self.clusters.iter().flat_map(outline::cluster).collect(),
+            blocks: self.clusters.iter().flat_map(|cluster| outline::cluster(cluster, self.is_blocked())).collect(),
             report: &self.report,
             verdict: self.verdict(),
         }

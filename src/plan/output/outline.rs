@@ -10,7 +10,7 @@ use crate::plan::some_of;
 const MAX_NAMES: usize = 5;
 const MAX_REASONS: usize = 12;
 
-pub(super) fn cluster(plan: &ClusterPlan) -> Vec<Block<'_>> {
+pub(super) fn cluster(plan: &ClusterPlan, is_blocked: bool) -> Vec<Block<'_>> {
     let mut blocks = vec![Block::Title(format!("Cluster {}", plan.name))];
     plan.machines.chunk_by(|a, b| a.pool == b.pool).for_each(|machines| pool(machines, &mut blocks));
     for diff in &plan.diffs {
@@ -24,9 +24,12 @@ pub(super) fn cluster(plan: &ClusterPlan) -> Vec<Block<'_>> {
     if !plan.steps.is_empty() {
         let earlier = [None].into_iter().chain(plan.steps.iter().map(Some));
         let steps = plan.steps.iter().zip(earlier).map(|(own, earlier)| step(own, earlier));
-        let title = if plan.way_back.exists { "The way back" } else { "There is no way back" };
-        blocks.extend([Block::Line("Steps".to_owned()), Block::Numbered(steps.collect())]);
-        blocks.extend([Block::Line(title.to_owned()), Block::Bullets(plan.way_back.remarks.clone())]);
+        let title = if is_blocked { "Steps that are blocked" } else { "Steps" };
+        blocks.extend([Block::Line(title.to_owned()), Block::Numbered(steps.collect())]);
+    }
+    if let Some(way_back) = &plan.way_back {
+        let title = if way_back.exists { "The way back" } else { "There is no way back" };
+        blocks.extend([Block::Line(title.to_owned()), Block::Bullets(way_back.remarks.clone())]);
     }
     if !plan.unchecked.is_empty() {
         blocks.extend([Block::Line("Not checked".to_owned()), Block::Bullets(plan.unchecked.clone())]);

@@ -1,0 +1,21 @@
+//! Plans, state, slots, upgrades and key rotation.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[cfg(feature = "cli")]
+mod cli;
+mod compare;
+mod disks;
+mod harness;
+mod keys;
+mod properties;
+mod refusals;
+mod samples;
+mod simulator;
+mod site;
+mod slots;
+mod standalone;
+mod state;
+mod triggers;
+mod upgrade;
