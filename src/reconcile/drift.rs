@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::data_secret::{Record, SHA256};
 use super::inputs::Inputs;
-use super::objects::{Case, annotation, secret_value};
+use super::objects::{Case, annotation, is_deleted, secret_value};
 use super::outcome::{Flow, Problem, Topic, tolerate};
 use super::status::Status;
 use super::{Outcome, Progress, messages};
@@ -20,6 +20,10 @@ pub(super) fn report(case: Case<'_>, secret: &Value, status: &mut Status<'_>) ->
         return Ok(available);
     };
     status.set(Topic::Configuration, "Valid", record.warnings);
+    // Its inputs are going too.
+    if is_deleted(case.owner) || is_deleted(case.cluster) {
+        return Ok(available);
+    }
     let published = sha256(secret_value(secret, "value").unwrap_or_default());
     let (reason, message) = match tolerate(changes(case, secret, &record, &published))? {
         _ if annotation(secret, SHA256) != Some(&published) => {

@@ -248,8 +248,8 @@ fn provider_object<'p>(
     reference: &Value,
     sharing: Sharing,
 ) -> Flow<Option<&'p Value>> {
-    let (kind, name) = (Kind::infrastructure(kind), text(&reference["name"]).unwrap_or("-"));
-    let target = kind.at(text(&reference["namespace"]).unwrap_or(&case.given.namespace), name);
+    let (kind, name) = (Kind::infrastructure(kind), text(&reference["name"]).unwrap_or_default());
+    let target = case.target(kind, name);
     let object = if sharing == Sharing::Own { case.observed.get(target)? } else { case.observed.get_shared(target)? };
     let object =
         object.ok_or_else(|| Problem::waiting("WaitingForObject", format!("{} `{name}` does not exist", kind.name)))?;

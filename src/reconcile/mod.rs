@@ -45,6 +45,10 @@ pub use request::{Answer, Request, Verb};
 
 use crate::secrets::Time;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct LibraryPage;
+
 /// What a [`Pass`] wants next.
 #[derive(Debug)]
 pub enum Step {

@@ -36,7 +36,11 @@ impl Observed {
     }
 
     fn read(&self, request: Request) -> Flow<Option<&Value>> {
+        // Names come from users' references, and end up in a URL's path.
+        let is_allowed = |character: char| character.is_ascii_alphanumeric() || "-.".contains(character);
+        let is_name = request.name().starts_with(char::is_alphanumeric) && request.name().chars().all(is_allowed);
         match self.objects.get(&request.target) {
+            None if request.verb == Verb::Get && !is_name => Ok(None),
             Some(Ok(object)) => Ok(object.as_ref()),
             Some(Err(problem)) => Err(problem.clone().into()),
             None => Err(Halt::Send(vec![request])),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-/// What a [`Request`] does.
+/// What a [`Request`] does. No verb will be added, since a caller must carry out every one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Verb {
     /// Reads the object with the request's name.

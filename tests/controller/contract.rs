@@ -256,6 +256,16 @@ fn no_condition_or_event_quotes_a_secret() {
 }
 
 #[test]
+fn a_reference_that_is_no_name_is_never_asked_for() {
+    for name in ["../../other/secrets/s", "s?watch=1", ".."] {
+        let mut world =
+            with_worker(json!({"files": [{"path": "/a", "contentFrom": {"secret": {"name": name, "key": "k"}}}]}));
+        world.add_secret(name, json!({"k": "text"}));
+        assert_eq!(world.reconcile("w").reason(), "SecretNotFound");
+    }
+}
+
+#[test]
 fn text_that_yaml_and_json_disagree_on_reaches_the_node() {
     let content = "a\u{85}b\u{7f}c\u{2028}d\u{feff}e\u{1F600}\t\\\n";
     let mut world = with_worker(json!({"files": [{"path": "/a", "content": content}]}));

@@ -18,7 +18,7 @@ use tokio::time::{sleep, sleep_until, timeout};
 
 use crate::arguments::Arguments;
 use crate::log::{self, Level};
-use crate::metrics::Metrics;
+use crate::metrics::{self, Metrics};
 use crate::queue::{Ending, Key, Queue};
 use crate::rival;
 use crate::server::{Kind, Server};
@@ -194,21 +194,24 @@ impl<'a> Controller<'a> {
         let answer = sending.await;
         if !request.body().is_empty() {
             self.shared_reads.forget(&key);
-            let level = if request.kind() == "Event" && matches!(answer, Answer::Found(_)) {
-                Level::Debug
-            } else {
-                Level::Info
-            };
-            let error = if let Answer::Failed(why) = &answer {
-                Some(why).filter(|_| request.kubeconfig().is_none())
-            } else {
-                None
-            };
-            let fields = json!({"config": label(config), "result": crate::metrics::result(&answer), "error": error});
-            log::write(level, &request.to_string(), fields);
+            log_write(config, request, &answer);
         }
         answer
     }
+}
+
+fn log_write(config: &Key, request: &Request, answer: &Answer) {
+    let mut fields = json!({"config": label(config), "result": metrics::result(answer)});
+    let level = match answer {
+        Answer::Found(_) if request.kind() == "Event" => Level::Debug,
+        // A workload cluster's text may name the token. The outcome has it without that.
+        Answer::Failed(why) if request.kubeconfig().is_none() => {
+            fields["error"] = why.as_str().into();
+            Level::Warning
+        }
+        _ => Level::Info,
+    };
+    log::write(level, &request.to_string(), fields);
 }
 
 fn label(config: &Key) -> String {

@@ -8,8 +8,6 @@ mod catalog;
 #[macro_use]
 mod clusters;
 #[macro_use]
-mod controller;
-#[macro_use]
 mod disks;
 #[macro_use]
 mod input;
@@ -64,7 +62,7 @@ macro_rules! codes {
     };
 }
 
-codes! { [input values clusters network disks node kubernetes catalog secrets plan controller] }
+codes! { [input values clusters network disks node kubernetes catalog secrets plan] }
 
 impl Code {
     /// The code with this [`name`](Self::name).

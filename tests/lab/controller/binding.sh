@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The examples' manifests in the management cluster, each in one binding mode, against `capiler render --binding`.
+# shellcheck disable=SC2016,SC2034 # jq has variables too, and other files read ours
 
 # apply_example NAME: and what the providers do before there is a Machine.
 apply_example() {

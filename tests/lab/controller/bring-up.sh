@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Three control planes and two workers from nothing, undisturbed and in each kind of trouble.
+# shellcheck disable=SC2016,SC2034 # jq has variables too, and other files read ours
 
 # create_five NAMESPACE [CONFIG_SPEC]: the Cluster has no control-plane provider, so the controller makes the CAs.
 create_five() {

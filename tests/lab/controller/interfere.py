@@ -64,11 +64,18 @@ class Proxy(http.server.BaseHTTPRequestHandler):
                 print(self.command, self.path, status, flush=True)
 
     def contest(self, body: bytes) -> None:
-        is_first = (self.path, body if self.command == "POST" else b"") not in Run.contested
-        Run.contested.add((self.path, body if self.command == "POST" else b""))
+        write = (self.path, body if self.command == "POST" else b"")
+        is_first = write not in Run.contested
+        Run.contested.add(write)
         if is_first and self.command == "PATCH":
-            touch = {"metadata": {"annotations": {"lab.test/touched": str(time.time())}}}
-            self.send("PATCH", self.path.split("?")[0].removesuffix("/status"), json.dumps(touch).encode())
+            touch = {
+                "metadata": {"annotations": {"lab.test/touched": str(time.time())}}
+            }
+            self.send(
+                "PATCH",
+                self.path.split("?")[0].removesuffix("/status"),
+                json.dumps(touch).encode(),
+            )
         elif is_first and "/events" not in self.path:
             self.send(self.command, self.path, body)
         answer = self.send(self.command, self.path, body)
@@ -83,7 +90,12 @@ class Proxy(http.server.BaseHTTPRequestHandler):
         except IndexError:
             server = http.client.HTTPSConnection("127.0.0.1", port, context=TLS)
         names = ("Accept", "Authorization", "Content-Type")
-        server.request(method, path, body, {name: self.headers[name] for name in names if name in self.headers})
+        server.request(
+            method,
+            path,
+            body,
+            {name: self.headers[name] for name in names if name in self.headers},
+        )
         answer = server.getresponse()
         if "watch=true" in path:
             return Answer(answer.status, answer)
@@ -107,7 +119,10 @@ class Server(http.server.ThreadingHTTPServer):
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     for port in PORTS:
-        threading.Thread(target=Server(("127.0.0.1", int(port) + 1000), Proxy).serve_forever, daemon=True).start()
+        threading.Thread(
+            target=Server(("127.0.0.1", int(port) + 1000), Proxy).serve_forever,
+            daemon=True,
+        ).start()
     try:
         while True:
             Run.controller = subprocess.Popen(COMMAND)

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # What happens to configs after, and instead of, a plain bring-up.
+# shellcheck disable=SC2034 # other files read these variables
 
 CANARY=canary-7c1d9e04b2
 

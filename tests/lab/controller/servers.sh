@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # A management and a workload API server, each with its etcd, on the scenario's own loopback interface.
+# shellcheck disable=SC2034 # other files read these variables
 
 MANAGEMENT_PORT=6443
 WORKLOAD_PORT=6444

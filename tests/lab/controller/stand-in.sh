@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Plays the part of Cluster API's own controllers, which are not packaged. It all happens in $NAMESPACE.
+# shellcheck disable=SC2034 # other files read these variables
 
 API_VERSION=v1beta1
 CLUSTER=lab

@@ -35,7 +35,8 @@ scenario() {
 
 create_cluster() {
   local registration='{name: "{{ local_hostname }}", imagePullPolicy: "Never", ignorePreflightErrors: ["NumCPU", "SystemVerification"]}'
-  local config="{
+  local config
+  config="{
     clusterConfiguration: {etcd: {local: {imageTag: \"$(<"$IMAGES/etcd-tag")\"}}},
     initConfiguration: {skipPhases: [\"addon/coredns\"], nodeRegistration: $registration},
     joinConfiguration: {nodeRegistration: $registration},

@@ -46,10 +46,12 @@ scenario() {
   check 'no token or secret is in a log, a spec, a condition, an Event or a metric' nothing_leaks
   check 'its logs are JSON, and its metrics count' logs_are_structured
 
+  # shellcheck disable=SC2034 # stand-in.sh reads it
   API_VERSION=v1beta2
   require 'the CRDs are replaced by those at v1beta2' replace_crds
   check 'the same process follows, and gives one init there too' undisturbed '{}'
   check 'it stops cleanly' stop_controller 8080
+  # shellcheck disable=SC2154 # checks.sh counts
   ((failed == 0)) || save_controller_logs
 }
 
