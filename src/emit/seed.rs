@@ -1,5 +1,9 @@
 //! cloud-init's meta-data and network-config.
 
+use std::collections::BTreeSet;
+
+use ipnet::IpNet;
+
 use crate::model::{Family, Machine, Nic, Placeholder, Route};
 use crate::yaml::{Map, Value};
 
@@ -32,6 +36,17 @@ fn leading_routes(nic: &Nic) -> impl Iterator<Item = Map<'_>> {
         .map(|default| route(if default.via.is_ipv4() { "192.0.0.8/32" } else { "100::/64" }.to_owned(), default))
 }
 
+/// Only netplan heeds `on-link`. For cloud-init's other renderers a route of its own puts the gateway on the link.
+/// Two of them crash on a route with no `via`, so it has the address that means none.
+fn routes_to_gateways(nic: &Nic) -> impl Iterator<Item = Map<'_>> {
+    let gateways: BTreeSet<_> = nic.routes.iter().filter(|route| route.on_link).map(|route| route.via).collect();
+    gateways.into_iter().map(|gateway| {
+        (Map::new().with("to", IpNet::from(gateway).to_string()))
+            .with("via", if gateway.is_ipv4() { "0.0.0.0" } else { "::" })
+            .with("scope", "link")
+    })
+}
+
 fn route(to: String, route: &Route) -> Map<'_> {
     (Map::new().with("to", to).with("via", route.via.to_string()))
         .with("metric", route.metric)
@@ -39,7 +54,8 @@ fn route(to: String, route: &Route) -> Map<'_> {
 }
 
 fn ethernet(nic: &Nic) -> Map<'_> {
-    let routes = leading_routes(nic).chain(nic.routes.iter().map(|own| route(own.to.to_string(), own)));
+    let own_routes = nic.routes.iter().map(|own| route(own.to.to_string(), own));
+    let routes = routes_to_gateways(nic).chain(leading_routes(nic)).chain(own_routes);
     let nameservers = Map::new()
         .with("addresses", nic.resolver.nameservers.iter().map(ToString::to_string).collect::<Value<'_>>())
         .with("search", nic.resolver.search.iter().map(|domain| domain.as_str()).collect::<Value<'_>>());
