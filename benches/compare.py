@@ -145,13 +145,15 @@ def planning() -> bool:
     jobs = jobs_for(1, NODES)
     a, b = measure(7, jobs["plan"], jobs["render"])
     ratio = a.milliseconds / b.milliseconds
-    return row("`plan`, 5,000 nodes, all replaced", str(a), f"`render`: {b}", f"{ratio:.1f} times as long (3)", ratio <= 3)
+    return row(
+        "`plan`, 5,000 nodes, all replaced", str(a), f"`render`: {b}", f"{ratio:.1f} times as long (3)", ratio <= 3
+    )
 
 
 def growth(case: str, smaller: dict[str, Job], larger: dict[str, Job]) -> bool:
     results = []
-    for command in smaller:
-        a, b = measure(5, larger[command], smaller[command])
+    for command, job in smaller.items():
+        a, b = measure(5, larger[command], job)
         longer, bigger = a.milliseconds / b.milliseconds, a.mebibytes / b.mebibytes
         result = f"{longer:.1f} times the time, {bigger:.1f} times the memory (12)"
         results.append(row(f"`{command}`, {case}", str(a), f"a tenth: {b}", result, max(longer, bigger) <= 12))

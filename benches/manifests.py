@@ -43,7 +43,7 @@ def vsphere(clusters: int, nodes: int, version: str = "v1.34.5-3") -> Iterator[s
         assert old in head, f"the example has no {old!r}"
         head = head.replace(old, new)
     prefix = min(24, 32 - (nodes + 256).bit_length()) if nodes > 200 else 24
-    networks = ipaddress.ip_network("10.0.0.0/8").subnets(new_prefix=prefix)
+    networks = ipaddress.IPv4Network("10.0.0.0/8").subnets(new_prefix=prefix)
     for index, network in zip(range(clusters), networks, strict=False):
         name, stem = f"c{index}", str(network[0]).removesuffix("0")
         own = head.replace("shop", name).replace("203.0.113.1", f"{stem}1").replace("/24,", f"/{prefix},")

@@ -107,12 +107,15 @@ def listed_flags(program: Path) -> dict[str, Flag]:
 
 
 def derive_flags(programs: Path, minor: str) -> Table:
-    table, cells = Table("flags", 2), {}
+    table = Table("flags", 2)
+    cells: dict[Key, str] = {}
     for component in COMPONENTS:
         listed = listed_flags(programs / component)
         # A hidden flag is found only by asking for it by name.
         unlisted = [name for owner, name in table.rows if owner == component and name not in listed]
-        hidden = [name for name in unlisted if "unknown flag" not in output(programs / component, "--help", f"--{name}=1")]
+        hidden = [
+            name for name in unlisted if "unknown flag" not in output(programs / component, "--help", f"--{name}=1")
+        ]
         cells |= {(component, name): "y" for name in [*listed, *hidden]}
         for name, flag in listed.items():
             table.put((component, name), "type", TYPES.get(flag.type, ""))
@@ -122,7 +125,11 @@ def derive_flags(programs: Path, minor: str) -> Table:
 
 def scheduler_metrics(programs: Path) -> str:
     """`--help` leaves stable and deprecated gates out. The scheduler serves metrics with no cluster to run in."""
-    arguments = ["--master=https://127.0.0.1:1", "--bind-address=127.0.0.1", "--authorization-always-allow-paths=/metrics"]
+    arguments = [
+        "--master=https://127.0.0.1:1",
+        "--bind-address=127.0.0.1",
+        "--authorization-always-allow-paths=/metrics",
+    ]
     context = ssl.create_default_context()
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     client = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
@@ -159,9 +166,13 @@ def derive_plugins(programs: Path, minor: str) -> Table:
 
 
 def derive_kubeadm_gates(programs: Path, minor: str) -> Table:
-    listed = re.findall(r"(\w+)=true\|false \((?:(\w+) - )?default=(\w+)\)", output(programs / "kubeadm", "init", "--help"))
+    listed = re.findall(
+        r"(\w+)=true\|false \((?:(\w+) - )?default=(\w+)\)", output(programs / "kubeadm", "init", "--help")
+    )
     table = Table("kubeadm-feature-gates")
-    table.put_column(minor, {(name,): f"{stage.lower() or 'ga'}:{'on' if on == 'true' else 'off'}" for name, stage, on in listed})
+    table.put_column(
+        minor, {(name,): f"{stage.lower() or 'ga'}:{'on' if on == 'true' else 'off'}" for name, stage, on in listed}
+    )
     return table
 
 

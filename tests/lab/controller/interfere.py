@@ -68,9 +68,7 @@ class Proxy(http.server.BaseHTTPRequestHandler):
         is_first = write not in Run.contested
         Run.contested.add(write)
         if is_first and self.command == "PATCH":
-            touch = {
-                "metadata": {"annotations": {"lab.test/touched": str(time.time())}}
-            }
+            touch = {"metadata": {"annotations": {"lab.test/touched": str(time.time())}}}
             self.send(
                 "PATCH",
                 self.path.split("?")[0].removesuffix("/status"),

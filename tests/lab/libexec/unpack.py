@@ -43,9 +43,7 @@ def cloud_config_files(user_data: Path) -> Iterator[File]:
     text = user_data.read_bytes().decode()
     instance_data = write_instance_data(user_data.parent)
     if text.startswith("## template: jinja"):
-        text = jinja_template.render_jinja_payload_from_file(
-            text, str(user_data), str(instance_data)
-        )
+        text = jinja_template.render_jinja_payload_from_file(text, str(user_data), str(instance_data))
         if not text or "CI_MISSING_JINJA_VAR" in text:
             sys.exit(f"{user_data}: cloud-init cannot expand the template")
     for entry in yaml.safe_load(text).get("write_files", []):
