@@ -67,6 +67,7 @@ pub use plan::{
     Action, Comparison, Fate, Operation, OperationKind, Plan, PlanOptions, PlannedDisk, PlannedMachine, Step, StepKind,
     Upgrade, compare, plan, upgrade,
 };
+pub use release::History;
 pub use render::{Item, ItemKind, Machine, Model, NewSecrets, NewToken, Options, Rendered, Rotation, State, compile};
 pub use secrets::Stage;
 pub use yaml::Variables;

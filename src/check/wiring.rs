@@ -156,10 +156,14 @@ impl Node<'_> {
         let files = &self.pool.bootstrap.files;
         let meant =
             closest(path, files.iter().map(|file| file.path.as_str())).and_then(|meant| file_at(self.pool, meant));
+        // The images that we know of leave kubeadm's directory to kubeadm. Another provider may add files of its own.
+        let is_known = self.pool.members.iter().any(|member| member.slot.is_some()) && !self.cluster.is_bound();
+        let is_certain = is_known && is_within(path, "/etc/kubernetes");
+        let finding =
+            place.finding(if is_certain { Severity::Error } else { Severity::Warning }, Code::UnwrittenFile, message);
         self.findings.push(match meant {
-            Some(file) => (place.warning(Code::UnwrittenFile, message).related(file.span, "this is written"))
-                .help(format!("did you mean `{}`?", file.path)),
-            None => place.warning(Code::UnwrittenFile, message).help("add it to `files`, unless the OS image has it"),
+            Some(file) => finding.related(file.span, "this is written").help(format!("did you mean `{}`?", file.path)),
+            None => finding.help("add it to `files`, or if the OS image has it, allow `unwritten-file`"),
         });
     }
 

@@ -8,7 +8,7 @@ use super::common::TextMap;
 use super::document::text_at;
 use super::embedded::{Embedded, ResourceSet};
 use super::{decode_base64, placeholders, share_namespace};
-use crate::diagnostic::{Code, Finding, Findings, Severity, Subject};
+use crate::diagnostic::{Code, Finding, Findings, Severity, Subject, closest};
 use crate::yaml::{Decoded, Node, decode};
 
 const ALLOW_ANNOTATION: &str = "capiler.dev/allow";
@@ -44,6 +44,7 @@ pub(super) fn survey(objects: &[Node<'_>], findings: &mut Findings) -> Survey {
             survey.image_descriptions.extend(labels.filter_map(|label| Some((label, data.clone()?))));
         }
     }
+    sets.iter().for_each(|set| report_misspelt_resources(set, &holders, findings));
     survey.resource_sets = sets.into_iter().filter_map(|set| resource_set(set, &holders)).collect();
     survey.subjects.sort_by_key(|subject| subject.span);
     survey
@@ -66,6 +67,29 @@ fn allowed_codes(object: &Node<'_>, findings: &mut Findings) -> Vec<Code> {
         })
     });
     codes.filter_map(|code| findings.take(code)).collect()
+}
+
+/// A resource that is not in the input may be kept elsewhere, unless one of nearly its name is here.
+fn report_misspelt_resources(set: &Node<'_>, holders: &HashMap<(&str, &str), Vec<&Node<'_>>>, findings: &mut Findings) {
+    let resources = set.at("spec.resources").and_then(Node::items).unwrap_or_default();
+    let listed = || resources.iter().filter_map(|to| Some((to.get("kind")?.text()?, to.get("name")?)));
+    for (kind, node) in listed() {
+        let name = node.text().unwrap_or_default();
+        if holders.contains_key(&(kind, name)) {
+            continue;
+        }
+        // Another cluster's differs in a digit, and is not what was meant.
+        let digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).collect::<Vec<_>>();
+        let is_free = |other: &str| listed().all(|(_, own)| own.text() != Some(other)) && digits(other) == digits(name);
+        let others = holders
+            .keys()
+            .filter(|(own, other)| *own == kind && other.len().abs_diff(name.len()) < 3 && is_free(other));
+        if let Some(meant) = closest(name, others.map(|&(_, other)| other)) {
+            let finding =
+                Finding::warning(Code::DanglingReference, node.span, format!("there is no {kind} named `{name}`"));
+            findings.push(finding.help(format!("did you mean `{meant}`?")));
+        }
+    }
 }
 
 /// Nothing if it holds no object that any minor refuses.

@@ -2,6 +2,7 @@
 
 mod addons;
 mod apis;
+mod history;
 mod hops;
 mod kubernetes;
 mod minor;
@@ -12,6 +13,7 @@ mod values;
 
 pub(crate) use addons::{IgnitionVersion, ProviderVersion, coredns_project};
 pub(crate) use apis::Api;
+pub use history::History;
 pub(crate) use hops::kube_ovn_chart;
 pub(crate) use kubernetes::{KubeadmApi, KubernetesVersion};
 pub(crate) use minor::{Minor, coredns_migration_knows};

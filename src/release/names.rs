@@ -98,8 +98,11 @@ impl Names {
 
     /// What to do about a name that is gone, if there is more to it than removing it.
     pub fn replacement(self, name: &str) -> Option<&'static str> {
-        let key =
-            if let Self::Flags(component) = self { format!("{} --{name}", component.name()) } else { name.to_owned() };
+        let key = match self {
+            Self::Flags(component) => format!("{} --{name}", component.name()),
+            // The others go by their name alone, which must be of this set.
+            _ => self.find(name)?.as_str().to_owned(),
+        };
         REPLACEMENTS.row(&[&key]).map(|row| row.cell("advice"))
     }
 

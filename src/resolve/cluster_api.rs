@@ -72,7 +72,8 @@ pub(super) fn resolve<'a>(
     // What a controller is shown has been admitted.
     if request.subject.is_none() {
         cluster.network.reserved = reserved_ranges(&object.metadata, context.findings);
-        Scene { manifests, object, control_plane, groups, cluster: &cluster }.check(context.findings);
+        let has_gaps = context.findings.has_gaps();
+        Scene { manifests, object, control_plane, groups, cluster: &cluster, has_gaps }.check(context.findings);
     }
     Some(cluster)
 }

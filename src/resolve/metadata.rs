@@ -33,7 +33,7 @@ fn is_name(text: &str) -> bool {
 
 const NAME_RULE: &str = "at most 63 letters, digits and `-_.`, with a letter or digit at each end";
 
-fn check_key(key: &Text, what: &str) -> Result<(), Finding> {
+pub(crate) fn check_key(key: &Text, what: &str) -> Result<(), Finding> {
     let is_valid = match key.split_once('/') {
         Some((domain, name)) => Hostname::is_valid(domain) && is_name(name),
         None => is_name(key),
@@ -44,7 +44,7 @@ fn check_key(key: &Text, what: &str) -> Result<(), Finding> {
     })
 }
 
-fn check_value(value: &Text, what: &str) -> Result<(), Finding> {
+pub(crate) fn check_value(value: &Text, what: &str) -> Result<(), Finding> {
     (value.is_empty() || is_name(value)).then_some(()).ok_or_else(|| {
         Finding::error(Code::InvalidName, value.span, format!("`{value}` is not a valid {what} value"))
             .help(format!("use {NAME_RULE}"))

@@ -39,6 +39,7 @@ use std::sync::Arc;
 
 pub(crate) use self::contracts::{CONTRACTS, Contract};
 use self::machine_groups::Group;
+pub(crate) use self::metadata::{check_key, check_value};
 pub(crate) use self::subject::Subject;
 use crate::diagnostic::{Code, Finding, Findings, Severity, Span, one_of};
 use crate::manifest::common::Reference;

@@ -42,6 +42,10 @@ fn clusters() {
     let provider = |version: &str| with_own(HCS, "ClusterSettings", "bank", &format!("providerVersion: {version}"));
     let dcs_provider = |version: &str| edit(DCS, "  kubeProxy:", &format!("  providerVersion: {version}\n  kubeProxy:"));
     let user_type = |kind: &str| format!("{DCS}---\napiVersion: v1\nkind: Secret\nmetadata: {{name: dcs-login}}\nstringData: {{userType: {kind}}}\n");
+    let pool_kind = |kind: &str| {
+        let manifests = edit(&vsphere, "  encryption:", "  providerVersion: v1.0.17\n  encryption:");
+        edit(&manifests, "PoolRef: {name: shop-cp}", &format!("PoolRef: {{name: shop-cp, kind: {kind}}}"))
+    };
     prove("clusters", [
         Case::of(NoCluster, config_map, &format!("{config_map}\n---\n{QUICKSTART}")),
         Case::new(NoCluster, only("other"), only("quickstart")),
@@ -90,5 +94,6 @@ fn clusters() {
         Case::with(PlatformConvention, |annotation| on_platform("bank", annotation, true), "other: a", JOIN),
         Case::of(MissingDisk, &on_platform("bank", JOIN, false), &on_platform("bank", JOIN, true)),
         Case::with(OverlappingRanges, |annotation| on_platform("bank", annotation, true), "cpaas.io/kube-ovn-join-cidr: 10.244.8.0/24", JOIN),
+        Case::with(ProviderVersion, pool_kind, "VSphereResourcePool", "VSphereMachineConfigPool"),
     ]);
 }

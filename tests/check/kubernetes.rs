@@ -104,5 +104,8 @@ fn kubernetes() {
         between(NotChecked, &cluster(""), "v1.38.0", "v1.37.9"),
         between(NotChecked, &kubelet_flags("max-pods: '60'"), "v1.27.9", "v1.28.0"),
         between(NotChecked, &configuration("featureGates: {RootlessControlPlane: true}"), "v1.37.0", "v1.36.0"),
+        Case::with(InvalidName, kubelet_flags, "node-labels: 'a=b c'", "node-labels: 'a=b, c='"),
+        Case::with(InvalidName, kubelet_flags, "node-labels: gpu", "node-labels: gpu="),
+        Case::edit(DanglingReference, &resource_set(&flow("v1"), "a"), "name: m}]", "name: n}]", "name: elsewhere}]"),
     ]);
 }

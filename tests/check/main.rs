@@ -3,9 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod allow;
 mod catalog;
 mod clusters;
 mod codes;
+mod commands;
 mod disks;
 mod input;
 mod kubernetes;

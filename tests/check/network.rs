@@ -20,6 +20,10 @@ fn network() {
     let balancer = |ips: &str| edit(HCS, "vipSubnetName: nodes", &format!("vipSubnetName: nodes,\n    elbVirsubnetL4Ips: [{{subnetName: nodes, ips: [{ips}]}}]"));
     let vm_names = |name: &str| edit(&edit(DCS, "plant-cp-1,", "plant-cp-1, machineName: vm,"), "plant-cp-2,", &format!("plant-cp-2, machineName: {name},"));
     let unallowed = edit(DCS, "capiler.dev/allow: second-gateway", "");
+    let unused = |slot: &str| {
+        let head = "apiVersion: infrastructure.cluster.x-k8s.io/v1beta1\nkind: VSphereMachineConfigPool\nmetadata: {name: old}";
+        format!("{}---\n{head}\nspec: {{clusterRef: {{name: shop}}, configs: [{{{slot}}}]}}\n", vsphere())
+    };
     prove("network", [
         quick(DuplicateAddress, "192.0.2.22/24", "192.0.2.11/25", "192.0.2.111/25"),
         quick(DuplicateAddress, "192.0.2.22/24", "192.0.2.10/24", "192.0.2.100/24"),
@@ -53,5 +57,7 @@ fn network() {
         Case::of(FixedIdentity, &node_ip("provider-id: 'dcs://a'"), &kubelet_flags("provider-id: 'dcs://a'")),
         Case::edit(FixedIdentity, HCS, "imageName: node-1.33", "serverId: 0a1b", "serverId: ''"),
         Case::with(UnusableResolver, cluster, "dns: {nameservers: [127.0.0.53]}", "dns: {nameservers: [127.0.0.53]}, kubelet: {resolvConf: /run/systemd/resolve/resolv.conf}"),
+        Case::with(DuplicateAddress, unused, "hostname: a, network: {primary: {ip: 203.0.113.11/25}}", "hostname: a, network: {primary: {ip: 203.0.113.111/25}}"),
+        Case::with(DuplicateHostname, unused, "hostname: shop-worker-1", "hostname: shop-worker-3"),
     ]);
 }

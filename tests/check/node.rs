@@ -55,5 +55,6 @@ fn node() {
         Case::with(InvalidValue, volume, "name: a, pathType: Dir", "name: a, pathType: Directory"),
         Case::with(InvalidName, volume, "name: a_b", "name: a-b"),
         Case::with(InvalidName, configuration, "apiServer: {certSANs: ['https://a.example.org']}", "apiServer: {certSANs: ['*.example.org', '::1']}"),
+        Case::with(UnwrittenFile, api_flags, "oidc-ca-file: /etc/kubernetes/pki/oidc.crt", "oidc-ca-file: /etc/kubernetes/pki/ca.crt"),
     ]);
 }

@@ -4,6 +4,7 @@ use capiler::{Code, Options, compile};
 
 use crate::arguments::Manifests;
 use crate::console::Console;
+use crate::explain::nearest_code;
 use crate::failure::{Failure, Outcome};
 use crate::input;
 
@@ -25,17 +26,16 @@ pub fn run(arguments: &Check, console: &mut Console) -> Outcome {
     let options = arguments.manifests.options(None)?;
     let model = compile(sources, &arguments.kubernetes_version.iter().fold(options, Options::kubernetes_version))?;
     console.report(model.report().clone());
+    model.verify(&model.machines().collect::<Vec<_>>())?;
     if arguments.strict && model.report().has_warnings() { Err(Failure::Warnings) } else { Ok(()) }
 }
 
 /// A value of `--allow`.
 pub fn allowance(text: &str) -> Result<(Code, Option<String>), String> {
     let (name, object) = text.split_once(':').map_or((text, None), |(name, object)| (name, Some(object.to_owned())));
-    let code = Code::from_name(name).ok_or_else(|| {
-        match Code::ALL.iter().find(|code| strsim::osa_distance(name, code.name()) <= 2) {
-            Some(code) => format!("there is no such code; did you mean `{code}`?"),
-            None => "there is no such code; `capiler explain` lists them".to_owned(),
-        }
+    let code = Code::from_name(name).ok_or_else(|| match nearest_code(name) {
+        Some(code) => format!("there is no such code; did you mean `{code}`?"),
+        None => "there is no such code; `capiler explain` lists them".to_owned(),
     })?;
     if object.as_deref() == Some("") { Err("name an object after the colon".to_owned()) } else { Ok((code, object)) }
 }

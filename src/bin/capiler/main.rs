@@ -31,7 +31,7 @@ fn main() -> ExitCode {
     let result = match &arguments.command {
         Command::Render(render) => render::run(render, &mut console),
         Command::Check(check) => check::run(check, &mut console),
-        Command::Explain(explain) => explain::run(explain, console.output),
+        Command::Explain(explain) => explain::run(explain, std::mem::take(&mut console.output)),
         Command::Plan(arguments) => plan::plan(arguments, &mut console),
         Command::Upgrade(arguments) => plan::upgrade(arguments, &mut console),
         Command::Compare(arguments) => plan::compare(arguments, &mut console),

@@ -155,6 +155,8 @@ impl Judge<'_> {
         let last_part = |path: &'static str| path.rsplit('.').next() == name.rsplit('.').next();
         let elsewhere = Names::every().find(|other| other.find(name).is_some_and(|found| found.is_in(self.minor)));
         match (elsewhere, closest(name, present()).or_else(|| present().find(|&path| last_part(path)))) {
+            (Some(Names::Gates), _) => "it is a component's feature gate: move it to a `feature-gates` flag".to_owned(),
+            (Some(Names::AdmissionPlugins), _) => "it is an admission plugin: move it, or remove it".to_owned(),
             (Some(other), _) => format!("it is a {}: move it, or remove it", other.noun()),
             (None, Some(meant)) => format!("did you mean `{meant}`?"),
             (None, None) => format!("remove it: no release from {} to {} has it", Minor::FIRST, Minor::LAST),

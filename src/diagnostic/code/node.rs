@@ -58,8 +58,8 @@ macro_rules! node {
             }
             UnwrittenFile = "unwritten-file" {
                 summary: "A flag, a setting or `patches` names a path that nothing writes.",
-                reason: "The component exits and is restarted for ever. It is a warning because the OS image may have \
-                    the file.",
+                reason: "The component exits and is restarted for ever. Outside `/etc/kubernetes`, or under a \
+                    provider that capiler does not know, it is a warning, since the OS image may have the file.",
                 example: "extraArgs: {audit-policy-file: /etc/kubernetes/audit/policy.yaml}   # not in files",
                 fix: "Add the file to `files`.",
             }

@@ -26,6 +26,8 @@ pub(super) struct Scene<'a> {
     pub control_plane: Option<&'a Object<ControlPlaneSpec>>,
     pub groups: &'a [Group<'a>],
     pub cluster: &'a Cluster,
+    /// Whether an error may have kept slots out of `cluster`.
+    pub has_gaps: bool,
 }
 
 impl<'a> Scene<'a> {

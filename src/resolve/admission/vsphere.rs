@@ -1,11 +1,13 @@
 //! The vSphere provider's admission, and NICs on which its three sources disagree.
 
+use std::collections::{HashMap, HashSet};
+
 use super::{Scene, check_unset, platform, refused};
 use crate::diagnostic::{Code, Finding, Findings};
-use crate::manifest::Object;
 use crate::manifest::common::LoadBalancerType;
 use crate::manifest::vsphere::{MachineSpec, PoolSpec, Slot};
-use crate::model::given;
+use crate::manifest::{Object, share_namespace};
+use crate::model::{given, parse_range};
 use crate::yaml::Text;
 
 pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
@@ -16,6 +18,9 @@ pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     if let Some(kind) = kind.filter(|kind| kind.value == LoadBalancerType::Internal) {
         findings.extend(scene.needs_provider("v1.0.17", "`type: internal`", kind.span));
     }
+    if !scene.has_gaps {
+        check_other_slots(scene, findings);
+    }
     for (template, zone) in scene.templates(&manifests.vsphere_templates) {
         let machine = &template.spec.template.spec;
         findings.extend(check_unset("providerID", &machine.providerID));
@@ -25,6 +30,7 @@ pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
             continue;
         };
         findings.extend(check_owner(scene, pool));
+        findings.extend(check_old_kind(scene, machine));
         let zone = zone.and_then(|name| manifests.vsphere_zones.get(None, name));
         let domain = zone.and_then(|zone| manifests.vsphere_domains.get(None, &zone.spec.failure_domain));
         for slot in &pool.spec.configs {
@@ -37,6 +43,47 @@ pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
                 let finding =
                     Finding::warning(Code::DuplicateDisk, unit.span, "SCSI unit 0 is normally the image's own disk");
                 findings.push(finding.help("use 1 to 15 except 7, or remove `unitNumber`"));
+            }
+        }
+    }
+}
+
+/// The pool's kind was renamed in v1.0.5, with no conversion.
+fn check_old_kind(scene: &Scene<'_>, machine: &MachineSpec) -> Option<Finding> {
+    let kind = machine.machine_config_pool_ref.as_ref()?.kind.as_ref()?;
+    let too_old = scene.needs_provider("v1.0.5", "VSphereMachineConfigPool", kind.span);
+    if kind.value != "VSphereResourcePool" {
+        return too_old;
+    }
+    let installed = scene.cluster.provider_version.as_ref().filter(|_| too_old.is_none())?;
+    let finding =
+        Finding::error(Code::ProviderVersion, kind.span, format!("provider {installed} has no VSphereResourcePool"));
+    Some(finding.help("make it a VSphereMachineConfigPool, with `configs` for `resources` and `machineConfigPoolRef`"))
+}
+
+/// Admission wants names and addresses unique in all of a cluster's pools, even where no machine could use a slot.
+fn check_other_slots(scene: &Scene<'_>, findings: &mut Findings) {
+    let is_own = |pool: &&Object<PoolSpec>| {
+        pool.spec.cluster_ref.as_ref().is_some_and(|to| to.name.value == scene.object.name.value)
+            && share_namespace(pool.namespace(), scene.object.namespace())
+    };
+    let in_model: HashSet<_> = scene.cluster.places().map(|place| place.member.name.span).collect();
+    let slots = scene.manifests.vsphere_pools.iter().filter(is_own).flat_map(|pool| &pool.spec.configs);
+    let (checked, others): (Vec<_>, Vec<_>) = slots.partition(|slot| in_model.contains(&slot.hostname.span));
+    let mut seen = HashMap::new();
+    for (index, slot) in checked.iter().chain(&others).enumerate().filter(|_| !others.is_empty()) {
+        let primary = slot.network.0.iter().take(1).flat_map(|nic| [&nic.ip, &nic.ipv6]).filter_map(given);
+        let addresses = primary
+            .filter_map(|text| parse_range(text).ok())
+            .map(|own| (Code::DuplicateAddress, own.with(own.addr().to_string())));
+        for (code, text) in [(Code::DuplicateHostname, slot.hostname.clone())].into_iter().chain(addresses) {
+            let first = *seen.entry(text.value.clone()).or_insert(text.span);
+            if first != text.span && index >= checked.len() {
+                let finding =
+                    Finding::error(code, text.span, format!("`{text}` is in two slots of this cluster's pools"));
+                findings.push(
+                    finding.related(first, "first used here").help("change one: admission counts unused pools too"),
+                );
             }
         }
     }
