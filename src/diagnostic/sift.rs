@@ -11,14 +11,6 @@ impl Findings {
     pub fn errors(&self) -> impl Iterator<Item = (Code, bool)> {
         self.list.iter().filter(|finding| finding.is_error()).map(|finding| (finding.code, finding.is_allowable))
     }
-
-    /// Adds `better`, each in place of any finding with its code at its place.
-    pub fn supersede(&mut self, better: Self) {
-        for finding in &better.list {
-            self.retain(|code, span| (code, span) != (finding.code, finding.span));
-        }
-        self.append(better);
-    }
 }
 
 impl Report {

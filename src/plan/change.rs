@@ -6,7 +6,7 @@ use super::node::Nodes;
 use super::result::{ClusterPlan, Operation, Step, StepKind};
 use super::{addons, components, diff, disk_moves, disks, forbidden, hostnames, keys, managed};
 use super::{safety, standalone, steps, versions, way_back};
-use crate::diagnostic::{Finding, Findings};
+use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::manifest::{Records, Secret, Store};
 use crate::model::{Cluster, Machine, PoolRole};
 use crate::render::Analysis;
@@ -149,6 +149,11 @@ impl<'a, 'f> Change<'a, 'f> {
     /// For a finding that points into the new manifests.
     pub fn report(&mut self, finding: Finding) {
         self.findings.push(finding);
+    }
+
+    /// Takes back what `check` has said, when the plan has more to say of the same cause.
+    pub fn withdraw(&mut self, codes: &[Code], places: &[Span]) {
+        self.findings.retain(|code, span| !codes.contains(&code) || !places.contains(&span));
     }
 
     /// For one that points into the previous manifests, at what is gone.

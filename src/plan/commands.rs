@@ -26,7 +26,8 @@ pub(super) fn render(cluster: &str, is_running: bool) -> Vec<String> {
         vec![
             format!("capiler render {common} --create-secrets --output-dir \"$OUT\""),
             format!(
-                "export KUBECONFIG=\"$OUT.kubeconfig\"; (umask 077; capiler secrets kubeconfig {common} >\"$KUBECONFIG\")"
+                "export KUBECONFIG=\"$OUT.kubeconfig\"; (umask 077; capiler secrets kubeconfig {common} \
+                 >\"$KUBECONFIG\")"
             ),
         ]
     }
@@ -54,7 +55,8 @@ fn etcdctl(machine: Machine<'_>) -> String {
 pub(super) fn remove_member(node: &str, peer: Machine<'_>) -> String {
     format!(
         "etcd() {{ {} \"$@\"; }}\n\
-         until members=$(etcd member list) && id=$(awk -F ', ' -v name={} '$3 == name {{print $1}}' <<<\"$members\") &&\n  \
+         until members=$(etcd member list) && id=$(awk -F ', ' -v name={} '$3 == name {{print $1}}' <<<\"$members\") \
+         &&\n  \
          {{ [ -z \"$id\" ] || etcd member remove \"$id\"; }}; do sleep 5; done",
         etcdctl(peer),
         word(node)

@@ -31,7 +31,9 @@ impl Row {
     }
 }
 
+/// A value, if it is in the input, and where it is or would be.
 type Fact = (Option<String>, Span);
+type Reader = fn(Side<'_>) -> Fact;
 
 /// Compares two clusters by fingerprint. Each side has one cluster, and its stored Secrets.
 pub fn compare(primary: Sources, standby: Sources, options: &Options) -> Comparison {
@@ -46,7 +48,7 @@ pub fn compare(primary: Sources, standby: Sources, options: &Options) -> Compari
         }
     };
     let (mut findings, mut rows) = ([Findings::default(), Findings::default()], Vec::new());
-    let subjects: [(_, fn(Side<'_>) -> Fact, _); 4] = [
+    let subjects: [(_, Reader, _); 4] = [
         (
             "encryption keys",
             encryption,
@@ -204,7 +206,10 @@ impl Comparison {
 
     /// The comparison for programs: `{formatVersion, diagnostics, checks: [{subject, result, primary, standby}]}`.
     pub fn to_json(&self) -> String {
-        let check = |row: &Row| json!({"subject": row.subject, "result": row.result(), "primary": row.values[0], "standby": row.values[1]});
+        let check = |row: &Row| {
+            let [primary, standby] = &row.values;
+            json!({"subject": row.subject, "result": row.result(), "primary": primary, "standby": standby})
+        };
         let checks: Vec<_> = self.rows.iter().map(check).collect();
         format!("{:#}\n", json!({"formatVersion": 1, "diagnostics": self.report.json_list(), "checks": checks}))
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::change::Change;
 use super::disks::{Disk, slot_disks};
-use super::forbidden::mount_path;
+use super::pool_edits::mount_path;
 use super::result::Action;
 use crate::diagnostic::{Code, Finding};
 use crate::manifest::Record;
@@ -89,7 +89,7 @@ fn check_move(
         if was != is && !was.is_empty() {
             refuse(
                 field,
-                format!("its `{old_field}` is {was}, and `{field}` says otherwise"),
+                format!("it has `{old_field}: {was}` in the template"),
                 format!("write `{field}: {was}` in every slot"),
             );
         }
@@ -97,7 +97,11 @@ fn check_move(
     match position.checked_sub(after.len()).filter(|_| rule.is_by_position) {
         Some(expected) if declared.text_at(list.key) != Some(&expected.to_string()) => refuse(
             list.key,
-            format!("it is disk {} of the VM, and the template keeps {} data disks", position + 2, after.len()),
+            format!(
+                "it is disk {} of the VM, and the template keeps {}",
+                position + 2,
+                super::count(after.len(), "data disk")
+            ),
             format!("write `{}: {expected}` in every slot", list.key),
         ),
         None if rule.is_by_position => refuse(

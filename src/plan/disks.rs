@@ -140,7 +140,7 @@ pub(super) fn list_machines(change: &mut Change<'_, '_>, losses: &mut Losses) {
         .collect();
     machines.sort_by_key(|machine| order.get(&machine.pool).copied());
     change.plan.machines = machines;
-    lost.extend(super::forbidden::orphaned_disks(change));
+    lost.extend(super::pool_edits::orphaned_disks(change));
     losses.report(change, lost);
     report_left_behind(change);
     if change
@@ -148,7 +148,10 @@ pub(super) fn list_machines(change: &mut Change<'_, '_>, losses: &mut Losses) {
         .iter()
         .any(|one| one.action != Action::Keep && !one.machine.pool.bootstrap.disk_setup.mounts.is_empty())
     {
-        change.unchecked("what becomes of the disks in `diskSetup` and `mounts`, of which only the platform knows whether they outlast a VM");
+        change.unchecked(
+            "what becomes of the disks in `diskSetup` and `mounts`, of which only the platform knows \
+            whether they outlast a VM",
+        );
     }
 }
 
@@ -233,11 +236,21 @@ impl<'a> Fates<'a> {
 fn report_left_behind(change: &mut Change<'_, '_>) {
     let (Some(objects), mut reported) = (change.new.and_then(|new| new.objects), HashSet::new()) else { return };
     let moved = change.existing.iter().filter_map(|one| {
-        let new = one.successor.filter(|new| one.counterpart.is_none_or(|own| !std::ptr::eq(own.member, new.member)))?;
+        let new =
+            one.successor.filter(|new| one.counterpart.is_none_or(|own| !std::ptr::eq(own.member, new.member)))?;
         let disk = slot_disks(one.machine).find(Disk::is_persistent).filter(|_| reported.insert(new.pool.span))?;
-        objects.consumer(new.pool).filter(|consumer| consumer.pace(new.pool).surge == 0 || one.counterpart.is_none())?;
-        let message = format!("the successor of `{}` boots in the slot `{}`, without its {}", one.name(), new.member.name, disk.path);
-        let help = "disks stay with their slot and pool, and a machine takes the first free slot; copy the data over, or move the free slot to the end";
+        objects
+            .consumer(new.pool)
+            .filter(|consumer| consumer.pace(new.pool).surge == 0 || one.counterpart.is_none())?;
+        let message = format!(
+            "the successor of `{}` boots in the slot `{}`, without its \
+            {}",
+            one.name(),
+            new.member.name,
+            disk.path
+        );
+        let help = "disks stay with their slot and pool, and a machine takes the first free slot; copy the data over, \
+            or move the free slot to the end";
         Some(Finding::warning(Code::DiskLeftBehind, new.pool.span, message).help(help))
     });
     moved.collect::<Vec<_>>().into_iter().for_each(|finding| change.report(finding));

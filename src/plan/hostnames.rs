@@ -28,20 +28,35 @@ pub(super) fn check<'a>(change: &mut Change<'a, '_>) -> Vec<Machine<'a>> {
             .iter()
             .any(|one| one.name().contains('.') && one.observed.is_none_or(|seen| seen.node.is_none()));
         if has_dots && old.provider_version().is_none() {
-            change.unchecked(format!("whether a provider before {since} made the machines with dotted names (no `providerVersion` in a ClusterSettings, and no Machines in the state)"));
+            change.unchecked(format!(
+                "whether a provider before {since} made the machines with dotted names (no \
+                `providerVersion` in a ClusterSettings, and no Machines in the state)"
+            ));
         }
         return Vec::new();
     }
     let mut stages = Vec::from_iter((!old.provider_is_at_least(since)).then(|| {
-        format!("Upgrade the provider to {since} or later, and set `providerVersion` in the ClusterSettings. This replaces no machine.")
+        format!(
+            "Upgrade the provider to {since} or later, and set `providerVersion` in the ClusterSettings. This \
+            replaces no machine."
+        )
     }));
     let machines: Vec<_> = affected.iter().map(|&index| &change.existing[index]).collect();
     for alike in machines.chunk_by(|a, b| a.machine.pool.span == b.machine.pool.span) {
         stages.extend(pool_stages(new, alike));
     }
     let first = &machines[0].machine.member.name;
-    stages.push(format!("Verify on each new node that `hostname` prints {}, `hostname -f` prints {first}, and /etc/hosts has the line `ADDRESS {first} {}`.", first.short(), first.short()));
-    stages.push("To roll back, point each `infrastructureRef` at its old template, and so keep those until the end. The successors still get split names.".to_owned());
+    stages.push(format!(
+        "Verify on each new node that `hostname` prints {}, `hostname -f` prints {first}, and \
+        /etc/hosts has the line `ADDRESS {first} {}`.",
+        first.short(),
+        first.short()
+    ));
+    stages.push(
+        "To roll back, point each `infrastructureRef` at its old template, and so keep those until the end. \
+        The successors still get split names."
+            .to_owned(),
+    );
     change.plan.migration = stages;
 
     let mut left = Vec::new();
@@ -95,7 +110,8 @@ fn pool_stages(objects: Objects<'_>, machines: &[&Existing<'_>]) -> Vec<String> 
         format!("Roll the {role} `{name}` ({names}) onto the template `{template}`, as this change does.")
     } else {
         format!(
-            "Roll the {role} `{name}` ({names}): copy the {kind} `{template}` as `{template}-fqdn`, point `infrastructureRef` at the copy, and wait for the rollout to end."
+            "Roll the {role} `{name}` ({names}): copy the {kind} `{template}` as `{template}-fqdn`, point \
+             `infrastructureRef` at the copy, and wait for the rollout to end."
         )
     };
     room.into_iter().chain([roll]).collect()

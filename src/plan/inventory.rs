@@ -122,7 +122,14 @@ fn take_slots<'a>(change: &mut Change<'a, '_>, old: Side<'a>, pool: &'a Pool, ob
 /// These members have been given their Machines' names already.
 fn take_slotless<'a>(change: &mut Change<'a, '_>, old: Side<'a>, pool: &'a Pool) {
     let machines = pool.members.iter().map(|member| Machine::new(old.cluster, pool, member));
-    match change.state.and_then(|state| state.machines_of(old.cluster, pool)) {
+    // Not every provider makes Machines for a MachinePool.
+    let may_lack =
+        old.objects.and_then(|objects| objects.consumer(pool)).is_some_and(|own| own.object.kind() == "MachinePool");
+    match change
+        .state
+        .and_then(|state| state.machines_of(old.cluster, pool))
+        .filter(|seen| !may_lack || !seen.is_empty())
+    {
         Some(seen) => change.existing.extend(machines.zip(seen).map(|(one, seen)| Existing::new(one, Some(seen)))),
         None => change.existing.extend(machines.map(|one| Existing::new(one, None))),
     }

@@ -87,7 +87,8 @@ fn keyrings(change: &mut Change<'_, '_>, old: Side<'_>, new: Side<'_>) -> Option
 
 /// What would go wrong for one resource, and the fix.
 fn hazard(old: &[Key], new: &[Key], resource: &str) -> Option<(String, &'static str)> {
-    const STAGES: &str = "go one stage at a time, each rolled out everywhere: add the new key second, make it first, rewrite, drop the old; `capiler secrets rotate-key` does this";
+    const STAGES: &str = "go one stage at a time, each rolled out everywhere: add the new key second, make it first, \
+        rewrite, drop the old; `capiler secrets rotate-key` does this";
     let (old_writer, new_writer) = (old.first()?, new.first()?);
     for key in old.iter().filter(|key| !new.contains(key)) {
         if let Some(other) = new.iter().find(|other| other.has_name_of(key)) {
@@ -108,11 +109,16 @@ fn hazard(old: &[Key], new: &[Key], resource: &str) -> Option<(String, &'static 
             ),
             "first put `identity` in front of the key and roll that out; then rewrite, and only then remove the key",
         )),
-        _ if old_writer.is_identity() => Some((
+        (_, false) if old_writer.is_identity() => Some((
+            format!("the first new API server would encrypt `{resource}`, and the running ones could not read them"),
+            "roll out the key behind `identity` first, and put it in front in the next change; \
+             `capiler secrets rotate-key --enable` starts this",
+        )),
+        (false, _) if old_writer.is_identity() => Some((
             format!(
-                "the first new API server would write `{resource}` under {new_writer}, which the running ones cannot read, or could not read theirs"
+                "`identity` is dropped while it writes, so `{resource}` that are stored in the clear become unreadable"
             ),
-            "roll out the key behind `identity` first, and put it in front in the next change; `capiler secrets rotate-key --enable` starts this",
+            "keep `identity` as the last provider",
         )),
         (false, _) => Some((
             format!(
@@ -122,7 +128,8 @@ fn hazard(old: &[Key], new: &[Key], resource: &str) -> Option<(String, &'static 
         )),
         (true, false) => Some((
             format!(
-                "the first new API server would write `{resource}` under {new_writer}, which the running ones cannot read"
+                "the first new API server would write `{resource}` under {new_writer}, which the running ones cannot \
+                 read"
             ),
             STAGES,
         )),

@@ -19,6 +19,7 @@ mod losses;
 mod managed;
 mod node;
 mod output;
+mod pool_edits;
 mod result;
 mod safety;
 mod shape;
@@ -99,16 +100,16 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
         pairs.entry(side.cluster.name.as_str()).or_default().0 = Some(side);
     }
     for side in Side::all(&after) {
-        let pair = pairs.entry(side.cluster.name.as_str()).or_default();
-        // A cluster that runs is not new, even if nothing says what it was made from.
-        *pair = (pair.0.or(Some(side).filter(|_| before.is_none() && side.cluster.is_initialized)), Some(side));
+        pairs.entry(side.cluster.name.as_str()).or_default().1 = Some(side);
     }
     let mut losses = Losses::new(&options.accepted);
     let clusters = pairs.into_iter().map(|(name, (old, new))| {
-        let (mut found, mut past) = (Findings::default(), Findings::default());
-        let planned = Change::new(name, old, new, state, &mut found, &mut past).plan(&mut losses, options.shows_diff);
-        findings.supersede(found);
-        if before.is_some() { &mut past_findings } else { &mut findings }.append(past);
+        // A cluster that runs is not new, even if nothing says what it was made from.
+        let running = old.or(new.filter(|new| new.cluster.is_initialized));
+        let mut past = Findings::default();
+        let planned =
+            Change::new(name, running, new, state, &mut findings, &mut past).plan(&mut losses, options.shows_diff);
+        if old.is_some() { &mut past_findings } else { &mut findings }.append(past);
         planned
     });
     let clusters = clusters.collect();

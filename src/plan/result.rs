@@ -160,7 +160,8 @@ impl Plan {
         self.report.has_errors()
     }
 
-    /// Whether a disk would be destroyed that [`PlanOptions::accept_loss`](crate::PlanOptions::accept_loss) did not name.
+    /// Whether a disk would be destroyed that [`PlanOptions::accept_loss`](crate::PlanOptions::accept_loss) did not
+    /// name.
     pub fn loses_data(&self) -> bool {
         self.unaccepted.0 > 0
     }

@@ -111,6 +111,14 @@ impl<'a> Triggers<'a> {
         })
     }
 
+    /// Whether the state shows that it was made from neither set of manifests, while they differ.
+    pub fn is_behind(&self, machine: &Existing<'_>) -> bool {
+        let sides = [[self.versions[0].as_str(), &self.versions[1]], self.templates()];
+        let seen = machine.observed.map(|seen| [seen.version.as_deref(), seen.template.as_deref()]).unwrap_or_default();
+        let is_changed = !self.for_all.is_empty() || sides.iter().any(|[old, new]| old != new);
+        is_changed && sides.iter().zip(seen).any(|(known, seen)| seen.is_some_and(|seen| !known.contains(&seen)))
+    }
+
     /// Why the machine is outdated. Unless the state says, the first machine may or may not have run `kubeadm init`.
     pub fn reasons(&self, machine: &Existing<'_>, is_first: bool) -> Vec<String> {
         let (seen, mut reasons) = (machine.observed, Vec::new());

@@ -234,6 +234,8 @@ impl Upgrade {
     /// The hops for programs: `{formatVersion, diagnostics, hops}`.
     pub fn to_json(&self) -> String {
         let hop = |hop: &Hop| {
+            let addons = hop.addons.iter().map(|[name, from, to]| json!({"name": name, "from": from, "to": to}));
+            let flips = hop.flips.iter().map(|(gate, on)| json!({"gate": gate, "default": on}));
             json!({
                 "cluster": hop.cluster,
                 "from": hop.from.to_string(),
@@ -241,8 +243,8 @@ impl Upgrade {
                 "blocked": hop.report.has_errors(),
                 "diagnostics": hop.report.json_list(),
                 "actions": hop.actions,
-                "addons": Vec::from_iter(hop.addons.iter().map(|[name, from, to]| json!({"name": name, "from": from, "to": to}))),
-                "flippedDefaults": Vec::from_iter(hop.flips.iter().map(|(gate, on)| json!({"gate": gate, "default": on}))),
+                "addons": Vec::from_iter(addons),
+                "flippedDefaults": Vec::from_iter(flips),
                 "remarks": hop.to.remarks(),
                 "notChecked": hop.unchecked,
             })

@@ -13,6 +13,8 @@ use crate::yaml::Text;
 /// How far a kubelet may be behind the API server.
 pub(super) const MAX_SKEW: i64 = 3;
 
+const SKIP_PREFLIGHT: &str = "machineset.cluster.x-k8s.io/skip-preflight-checks";
+
 pub(super) fn check(change: &mut Change<'_, '_>) {
     let Some((old, new)) = change.sides() else { return };
     let (control_plane, span) = (&new.cluster.pools[0], new.cluster.pools[0].version.span);
@@ -46,6 +48,7 @@ pub(super) fn check(change: &mut Change<'_, '_>) {
     check_etcd(change, old.cluster, new.cluster, span);
     check_coredns(change, old, new);
     check_joins(change, new, to);
+    check_images(change);
 }
 
 fn minor_of(machine: &Existing<'_>) -> Minor {
@@ -145,7 +148,8 @@ fn check_coredns(change: &mut Change<'_, '_>, old: Side<'_>, new: Side<'_>) {
         [Some(true), Some(true)] => return,
         _ => return change.unchecked(format!("whether Cluster API can migrate CoreDNS from {from} to {to}")),
     };
-    let help = "choose another tag, or annotate the control plane with `controlplane.cluster.x-k8s.io/skip-coredns` and update CoreDNS yourself";
+    let help = "choose another tag, or annotate the control plane with `controlplane.cluster.x-k8s.io/skip-coredns` \
+        and update CoreDNS yourself";
     change.report(
         Finding::error(Code::VersionHop, after.span, format!("Cluster API refuses CoreDNS {from} to {to}: {problem}"))
             .help(help),
@@ -159,25 +163,47 @@ fn check_joins(change: &mut Change<'_, '_>, new: Side<'_>, control_plane: Minor)
         workers.filter(|pool| pool.version.minor() < control_plane).map(|pool| (pool.span, pool)).collect();
     for pool in lagging.into_values() {
         let (span, name, minor) = (pool.version.span, &pool.name, pool.version.minor());
-        let skips = |objects: crate::resolve::lifecycle::Objects<'_>| {
-            let list = objects
-                .consumer(pool)?
-                .object
-                .annotation("machineset.cluster.x-k8s.io/skip-preflight-checks")?
-                .text()?;
-            Some(list.split(',').any(|check| ["All", "KubeadmVersionSkew"].contains(&check.trim())))
-        };
-        let finding = if new.objects.is_some_and(|objects| skips(objects) != Some(true)) {
+        let skipped = new.objects.and_then(|objects| objects.consumer(pool)?.object.annotation(SKIP_PREFLIGHT)?.text());
+        let mut skipped = skipped.unwrap_or_default().split(',').map(str::trim);
+        let is_held_back =
+            new.objects.is_some() && !skipped.any(|check| ["All", "KubeadmVersionSkew"].contains(&check));
+        let is_lowered =
+            |one: &Existing<'_>| one.successor.is_some_and(|own| own.pool.span == pool.span) && minor_of(one) > minor;
+        let finding = if change.existing.iter().any(is_lowered) {
+            let message =
+                format!("`{name}` would go back to {minor}, whose kubeadm does not join a {control_plane} cluster");
+            Finding::error(Code::VersionHop, span, message).allowable()
+        } else if is_held_back {
             let message = format!(
-                "the rollout of `{name}` would wait for ever: Cluster API makes no worker at {minor} under a control plane at {control_plane}"
+                "the rollout of `{name}` would wait for ever: Cluster API makes no worker at {minor} under a \
+                 control plane at {control_plane}"
             );
             Finding::error(Code::RolloutStalls, span, message)
         } else {
-            let message = format!(
-                "new machines of `{name}` join a {control_plane} cluster with kubeadm {minor}, which kubeadm does not support"
-            );
+            let message =
+                format!("`{name}` joins a {control_plane} cluster with kubeadm {minor}, which is not supported");
             Finding::warning(Code::VersionHop, span, message)
         };
         change.report(finding.help(format!("move `{name}` to {control_plane} too")));
+    }
+}
+
+/// An image holds one kubeadm and one kubelet. Where a Catalog lists it, `check` knows which.
+fn check_images(change: &mut Change<'_, '_>) {
+    let pools = change.existing.iter().filter_map(|one| Some((one.machine.pool, one.successor?.pool)));
+    let pools: BTreeMap<_, _> =
+        pools.filter(|(old, new)| old.version != new.version).map(|pair| (pair.1.span, pair)).collect();
+    for (old, new) in pools.into_values() {
+        let Some((before, image)) = old.platform.image.as_ref().zip(new.platform.image.as_ref()) else { continue };
+        if before.name.value == image.name.value
+            && change.new.is_some_and(|new| new.cluster.catalog.image(&image.name).is_none())
+        {
+            let message = format!(
+                "`{}` goes to {} on the image `{}` that it has at {}",
+                new.name, new.version, image.name, old.version
+            );
+            let help = "name an image of the new version in the same edit, unless this one has been rebuilt";
+            change.report(Finding::warning(Code::VersionHop, image.name.span, message).help(help));
+        }
     }
 }

@@ -8,12 +8,14 @@ impl Minor {
         match self.0 {
             29 => &["a new CronJob cannot put `TZ` or `CRON_TZ` in its schedule; use `spec.timeZone`"],
             30 => &[
-                "generated service-account token Secrets that go unused for a year are invalidated, and this cannot be turned off",
+                "generated service-account token Secrets that go unused for a year are invalidated, and this cannot be \
+                 turned off",
             ],
             31 => &["kubeadm's configuration becomes v1beta4"],
             35 => &[
                 "the kubelet refuses cgroup v1 unless `failCgroupV1` is false",
-                "pull credentials are verified for images that are on the node already; preloaded ones need `imagePullCredentialsVerificationPolicy: NeverVerify`",
+                "pull credentials are verified for images that are on the node already; preloaded ones need \
+                 `imagePullCredentialsVerificationPolicy: NeverVerify`",
                 "kube-proxy's IPVS mode is deprecated",
             ],
             36 => &["kubeadm no longer mounts `--flex-volume-plugin-dir`"],

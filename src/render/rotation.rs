@@ -32,7 +32,8 @@ impl Rotation {
 }
 
 impl Model {
-    /// Takes the encryption keys of `cluster` to their next stage. `seed` must come fresh from the system's random source.
+    /// Takes the encryption keys of `cluster` to their next stage. `seed` must come fresh from the system's random
+    /// source.
     ///
     /// # Errors
     ///
@@ -41,7 +42,8 @@ impl Model {
         self.next_stage(cluster, Start::FromKeys, seed)
     }
 
-    /// Makes the first key of a running cluster that has never encrypted, behind `identity`. [`Self::rotate_key`] does the rest.
+    /// Makes the first key of a running cluster that has never encrypted, behind `identity`. [`Self::rotate_key`] does
+    /// the rest.
     ///
     /// # Errors
     ///
@@ -70,13 +72,22 @@ fn instructions(next: &NextStage, is_managed: bool) -> String {
     if next.stage == Stage::Rewrite {
         let commands: String =
             next.keyring.resources().map(|resource| format!("\n       {}", rewrite_command(resource))).collect();
-        tasks.push(format!("With every API server on the promoted key, write all objects again, until this ends without an error:{commands}"));
+        tasks.push(format!(
+            "With every API server on the promoted key, write all objects again, until this ends \
+            without an error:{commands}"
+        ));
         tasks.push("Take a new backup of etcd.".to_owned());
     } else {
         tasks.extend(next.edit.iter().map(|edit| format!("In the manifests, {edit}.")));
-        if is_managed {
-            tasks.push(format!("Apply Secret `{}` to the management cluster.", next.secret.name));
-        }
+        let name = &next.secret.name;
+        tasks.extend(is_managed.then(|| match next.edit {
+            Some(_) => format!("Apply Secret `{name}` to the management cluster."),
+            None => format!(
+                "In the management cluster, put the configuration from Secret `{name}` where the control plane takes \
+                 it from: the Secret that `encryptionProviderConfigRef` names, or under capiler-controller the one \
+                 without a number."
+            ),
+        }));
         let how = if is_managed { ", by setting `spec.rolloutAfter` if nothing else rolls them" } else { "" };
         tasks.push(format!(
             "Replace every control plane{how}. `capiler plan`, given both secrets files, lists the steps."

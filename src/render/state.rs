@@ -39,7 +39,8 @@ impl State {
 }
 
 impl Options {
-    /// Machines keep the slots, names and disks that `state` shows, and a cluster that runs there counts as initialised.
+    /// Machines keep the slots, names and disks that `state` shows, and a cluster that runs there counts as
+    /// initialised.
     pub fn state(mut self, state: State) -> Self {
         self.request.state = Some(state.0);
         self

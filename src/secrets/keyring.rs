@@ -134,7 +134,8 @@ impl fmt::Display for Keyring {
 }
 
 impl Vault<'_> {
-    /// The file that the API server is told to read: nothing if it is told of none, and no content if that is not in the input.
+    /// The file that the API server is told to read: nothing if it is told of none, and no content if that is not in
+    /// the input.
     pub(super) fn encryption_in_use(&self) -> Option<(Option<Vec<u8>>, Span)> {
         let flag = self.cluster.configuration().api_server.extra_args.0.get("encryption-provider-config")?;
         if let Some(encryption) = self.cluster.encryption.as_ref().filter(|encryption| encryption.is_in_use) {

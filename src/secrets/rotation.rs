@@ -120,7 +120,8 @@ impl<'a> Vault<'a> {
                 Some(format!("set `encryptionProviderConfigRef.name` to `{name}`"))
             }
             None => Some(format!(
-                "give the encryption file `contentFrom: {{secret: {{name: {name}, key: {ENCRYPTION_KEY}}}}}` in place of its content"
+                "give the encryption file `contentFrom: {{secret: {{name: {name}, key: {ENCRYPTION_KEY}}}}}` in place \
+                 of its content"
             )),
         }
     }
@@ -161,7 +162,8 @@ impl<'a> Vault<'a> {
             }
             (Some(_), _, _) => (in_use, None),
         };
-        let help = "add the running cluster's configuration to the secrets; or, if it has never encrypted, pass `--enable`; a KMS plugin rotates its own keys";
+        let help = "add the running cluster's configuration to the secrets; or, if it has never encrypted, pass \
+            `--enable`; a KMS plugin rotates its own keys";
         let content = content.ok_or_else(|| self.refusal("they are not in the input", help))?;
         EncryptionConfig::parse(&content)
             .map_err(|problem| self.refusal(problem, "restore the configuration from a good copy"))?;

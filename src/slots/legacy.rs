@@ -31,7 +31,8 @@ impl Slot {
         self
     }
 
-    /// Folds an old `reclaimStatus` into the record with `path`, or into each if there is no path. The caller then clears it.
+    /// Folds an old `reclaimStatus` into the record with `path`, or into each if there is no path. The caller then
+    /// clears it.
     #[must_use]
     pub fn with_legacy_reclaim(mut self, path: Option<&str>, reclaim: &LegacyReclaim) -> Self {
         let path = path.filter(|path| !path.is_empty());

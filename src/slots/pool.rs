@@ -9,7 +9,8 @@ use super::{Disk, DiskEvent, DiskPhase, Holder, SeenDisk, Slot, SlotPhase};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Retention {
-    /// As long as the slot is in the pool. A slot is `Available` as soon as it is given back, and any consumer may take it.
+    /// As long as the slot is in the pool. A slot is `Available` as soon as it is given back, and any consumer may take
+    /// it.
     WithSlot,
     /// This long, during which the slot is `Released` and is the first to be taken. The pool serves one consumer.
     For(Duration),

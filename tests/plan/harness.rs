@@ -107,8 +107,10 @@ pub fn encrypting(keys: &[&str]) -> String {
         (name, secret) => format!("{{aescbc: {{keys: [{{name: {name}, secret: {}}}]}}}}", key_bytes(secret)),
     });
     format!(
-        "clusterConfiguration:\n  apiServer:\n    extraArgs: {{encryption-provider-config: /etc/kubernetes/pki/keys.yaml}}\n\
-         files:\n- path: /etc/kubernetes/pki/keys.yaml\n  permissions: \"0600\"\n  content: |\n    apiVersion: apiserver.config.k8s.io/v1\n    \
+        "clusterConfiguration:\n  apiServer:\n    extraArgs: \
+         {{encryption-provider-config: /etc/kubernetes/pki/keys.yaml}}\n\
+         files:\n- path: /etc/kubernetes/pki/keys.yaml\n  permissions: \"0600\"\n  content: |\n    apiVersion: \
+         apiserver.config.k8s.io/v1\n    \
          kind: EncryptionConfiguration\n    resources: [{{resources: [secrets], providers: [{}]}}]\n",
         providers.collect::<Vec<_>>().join(", ")
     )

@@ -119,7 +119,8 @@ fn replay(plan: &Plan, sites: [&Site; 2], in_use: &[Vec<u8>; 2]) {
                 let path = disk["path"].as_str().unwrap();
                 let is_made_anew = machine["action"] == "replace" && groups[1].ephemeral.contains(&path);
                 assert_eq!(disk["fate"] == "emptied", is_made_anew, "{name} {disk}");
-                needs_leave |= !is_made_anew && !(machine["action"] == "delete" && path == "/var/lib/kubelet");
+                let is_exempt = machine["action"] == "delete" && path == "/var/lib/kubelet";
+                needs_leave |= !is_made_anew && !is_exempt;
                 announced.insert((name.to_owned(), path.to_owned()));
             }
         }

@@ -78,6 +78,7 @@ fn refusals() -> Vec<(&'static str, Code, Plan)> {
         ),
         ("skipped-minor", Code::VersionHop, version("v1.34.3")),
         ("lowered-minor", Code::VersionHop, version("v1.31.4")),
+        ("worker-lowered", Code::VersionHop, rewritten(&own, "role: worker", "role: worker\n  version: v1.31.4")),
         ("etcd-lowered", Code::VersionHop, plan(&etcd("3.6.5-0").yaml(), &etcd("3.5.26-0").yaml())),
         ("coredns-lowered", Code::VersionHop, plan(&dns("v1.12.0").yaml(), &dns("v1.11.3").yaml())),
         ("no-spare-slot", Code::RolloutStalls, edited(&full, |site| site.workers.template = 2)),

@@ -19,7 +19,7 @@ fn fqdn_migration_with_no_spare_slot() {
     let new = old.with(|site| (site.settings, site.masters.template) = ("providerVersion: v1.0.3".to_owned(), 2));
     let state = old.state([&[1, 2, 3], &[1, 2]], |_| String::new());
     let plan = plan_in(&state, &old.yaml(), &new.yaml());
-    assert!(errors(&plan).contains(&Code::RolloutStalls));
+    assert_eq!(errors(&plan), [Code::RolloutStalls]);
     snapshot_plan("sample-fqdn-migration", &plan);
 }
 
@@ -56,7 +56,10 @@ fn upgrade_with_a_removed_admission_plugin() {
                               feature-gates: SecurityContextDeny=true"
             .to_owned();
     });
-    let plan = edited(&old, |site| site.version = "v1.30.3".to_owned());
+    let plan = edited(&old, |site| {
+        site.version = "v1.30.3".to_owned();
+        [&mut site.masters, &mut site.workers].into_iter().for_each(|group| (group.template, group.image) = (2, 2));
+    });
     assert_eq!(errors(&plan).len(), 2, "{}", plan.report());
     snapshot_plan("sample-removed-plugin", &plan);
 }

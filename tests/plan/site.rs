@@ -122,7 +122,8 @@ impl Site {
             _ => ("VSphere", "{type: external, host: 192.0.2.5, port: 6443}"),
         };
         let references = format!(
-            "controlPlaneRef: {{kind: KubeadmControlPlane, name: prod-kcp}}\ninfrastructureRef: {{kind: {stem}Cluster, name: prod}}"
+            "controlPlaneRef: {{kind: KubeadmControlPlane, name: prod-kcp}}\ninfrastructureRef: {{kind: {stem}Cluster, \
+             name: prod}}"
         );
         let mut text = object("cluster.x-k8s.io/v1beta1", "Cluster", "prod", &references);
         text += &object(
@@ -167,7 +168,8 @@ impl Site {
             .pace
             .map(|(surge, down)| format!("strategy: {{rollingUpdate: {{maxSurge: {surge}, maxUnavailable: {down}}}}}"));
         let spec = format!(
-            "clusterName: prod\nreplicas: {replicas}\n{}\ntemplate:\n  spec:\n    clusterName: prod\n    version: {version}\n    {template}\n    \
+            "clusterName: prod\nreplicas: {replicas}\n{}\ntemplate:\n  spec:\n    clusterName: prod\n    version: \
+             {version}\n    {template}\n    \
              bootstrap: {{configRef: {{kind: KubeadmConfigTemplate, name: prod-config-v{number}}}}}",
             pace.unwrap_or_default()
         );
@@ -192,7 +194,8 @@ impl Site {
                 disks("size: 20, type: SSD, mountPath")
             ),
             Provider::Dcs => format!(
-                "vmTemplateName: {image}\nipHostPoolRef: {pool}\nvmConfig:\n  dcsMachineDiskSpec:\n  - {{quantity: 0, systemVolume: true}}\n{}",
+                "vmTemplateName: {image}\nipHostPoolRef: {pool}\nvmConfig:\n  dcsMachineDiskSpec:\n  - \
+                 {{quantity: 0, systemVolume: true}}\n{}",
                 disks("quantity: 20, datastoreName: store, path")
             ),
             _ => format!(
@@ -209,22 +212,34 @@ impl Site {
         };
         let slots = group.slots.iter().map(|&slot| {
             let (address, numbered) = (group.address(slot), group.persistent.iter().enumerate());
-            let named = |paths: &[&str], size| list(paths.iter().map(|path| format!("{{name: {}, sizeGiB: {size}, mountPath: {path}}}", disk_name(path))));
-            let fields = match self.provider {
-                Provider::Hcs => format!(
-                    "networks: [{{subnetName: nodes, ipAddress: {address}}}]\npersistentDisks: {}",
-                    list(numbered.map(|(number, path)| format!("{{slot: {number}, size: 100, type: SSD, mountPath: {path}}}")))
-                ),
-                Provider::Dcs => format!(
-                    "ip: {address}\nmask: \"24\"\ngateway: 192.0.2.1\npersistentDisk: {}",
-                    list(numbered.map(|(number, path)| format!("{{slot: {number}, quantityGB: 100, datastoreName: store, path: {path}}}")))
-                ),
-                _ => format!(
-                    "network: {{primary: {{networkName: nodes, ip: {address}/24, gateway: 192.0.2.1}}}}\npersistentDisks: {}\nephemeralDisks: {}",
-                    named(&group.persistent, 100),
-                    named(&group.ephemeral, 20)
-                ),
+            let named = |paths: &[&str], size| {
+                list(
+                    paths
+                        .iter()
+                        .map(|path| format!("{{name: {}, sizeGiB: {size}, mountPath: {path}}}", disk_name(path))),
+                )
             };
+            let fields =
+                match self.provider {
+                    Provider::Hcs => format!(
+                        "networks: [{{subnetName: nodes, ipAddress: {address}}}]\npersistentDisks: {}",
+                        list(numbered.map(|(number, path)| format!(
+                            "{{slot: {number}, size: 100, type: SSD, mountPath: {path}}}"
+                        )))
+                    ),
+                    Provider::Dcs => format!(
+                        "ip: {address}\nmask: \"24\"\ngateway: 192.0.2.1\npersistentDisk: {}",
+                        list(numbered.map(|(number, path)| format!(
+                            "{{slot: {number}, quantityGB: 100, datastoreName: store, path: {path}}}"
+                        )))
+                    ),
+                    _ => format!(
+                        "network: {{primary: {{networkName: nodes, ip: {address}/24, gateway: \
+                     192.0.2.1}}}}\npersistentDisks: {}\nephemeralDisks: {}",
+                        named(&group.persistent, 100),
+                        named(&group.ephemeral, 20)
+                    ),
+                };
             format!("- hostname: {}\n{}", self.hostname(group, slot), indent(&fields, 2))
         });
         object(
@@ -250,7 +265,8 @@ impl Site {
         let machines = machines
             .map(|&slot| format!("{{hostname: {}, address: {}/24}}", self.hostname(group, slot), group.address(slot)));
         let spec = format!(
-            "cluster: prod\nrole: {}\nimage: node-{}\nnetwork: {{gateway: 192.0.2.1}}\ndisks: {}\nmachines: {}\nkubeadm:\n{}",
+            "cluster: prod\nrole: {}\nimage: node-{}\nnetwork: {{gateway: 192.0.2.1}}\ndisks: {}\nmachines: \
+             {}\nkubeadm:\n{}",
             if group.is_control_plane() { "control-plane" } else { "worker" },
             group.image,
             list(disks),
@@ -276,9 +292,11 @@ impl Site {
                 let more = more(&short);
                 let (annotations, status) = if more.starts_with("annotations") { (&*more, "") } else { ("", &*more) };
                 text += &format!(
-                    "---\napiVersion: cluster.x-k8s.io/v1beta1\nkind: Machine\nmetadata:\n  name: m-{short}\n  {annotations}\n  \
+                    "---\napiVersion: cluster.x-k8s.io/v1beta1\nkind: Machine\nmetadata:\n  name: \
+                     m-{short}\n  {annotations}\n  \
                      labels: {{cluster.x-k8s.io/{label}: {}}}\n  creationTimestamp: '2026-01-{slot:02}T00:00:00Z'\n\
-                     spec: {{clusterName: prod, version: {}, infrastructureRef: {{name: m-{short}}}}}\nstatus: {{{}}}\n",
+                     spec: {{clusterName: prod, version: {}, infrastructureRef: {{name: m-{short}}}}}\nstatus: \
+                     {{{}}}\n",
                     group.name(),
                     self.version,
                     if status.is_empty() { "phase: Running" } else { status }

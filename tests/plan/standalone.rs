@@ -26,7 +26,8 @@ fn spelled_out_defaults_replace_nothing() {
         ("provider: secretbox", "provider: secretbox\n    resources: [secrets]"),
         (
             "  users:",
-            "  commandFailure: stop\n  kubeadm: {joinConfiguration: {nodeRegistration: {imagePullPolicy: IfNotPresent}}}\n  users:",
+            "  commandFailure: stop\n  kubeadm: \
+             {joinConfiguration: {nodeRegistration: {imagePullPolicy: IfNotPresent}}}\n  users:",
         ),
         ("filesystem: xfs}", "filesystem: xfs, mountOptions: [defaults], persistent: false}"),
         ("name: quickstart-workers", "name: renamed"),
@@ -146,7 +147,8 @@ fn annotations_and_kube_proxy_need_no_new_node() {
     assert!(changes(&patched).is_empty());
     assert_says(
         &commands(&patched),
-        "patch node worker-2 --type merge --patch-file /dev/stdin <<'END'\nmetadata:\n  annotations:\n    a: null\n    b: z\nEND",
+        "patch node worker-2 --type merge --patch-file /dev/stdin <<'END'\nmetadata:\n  annotations:\n    a: \
+         null\n    b: z\nEND",
     );
 
     let proxy = plan(QUICKSTART, &edit(QUICKSTART, "  users:", "  kubeProxy: {mode: nftables}\n  users:"));
@@ -158,7 +160,8 @@ fn annotations_and_kube_proxy_need_no_new_node() {
 fn nodes_in_the_state_say_which_machines_exist_and_which_go_first() {
     let node = |name: &str, ready: &str| {
         format!(
-            "---\napiVersion: v1\nkind: Node\nmetadata: {{name: {name}}}\nstatus: {{conditions: [{{type: Ready, status: '{ready}'}}]}}\n"
+            "---\napiVersion: v1\nkind: Node\nmetadata: {{name: {name}}}\nstatus: \
+             {{conditions: [{{type: Ready, status: '{ready}'}}]}}\n"
         )
     };
     let state =

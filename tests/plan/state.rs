@@ -121,6 +121,14 @@ fn a_rollout_that_is_half_done_is_planned_from_there() {
 }
 
 #[test]
+fn a_change_on_top_of_a_rollout_is_warned_of() {
+    let site = Site::on(Hcs);
+    let state = edit(&site.state([&[1, 2, 3], &[1, 2]], healthy), "v1.32.3", "v1.32.2");
+    let plan = plan_in(&state, &site.yaml(), &site.with(|site| site.masters.command = 2).yaml());
+    assert_eq!(warnings(&plan), [Code::UnhealthyCluster]);
+}
+
+#[test]
 fn a_running_cluster_is_never_planned_as_new() {
     let site = Site::on(Hcs);
     let options = PlanOptions::new(with_state(&site.state([&[1, 2, 3], &[1]], healthy)));

@@ -97,7 +97,8 @@ fn coredns_labels_and_taints_change_in_place() {
     let new = edit(
         &old,
         "  template:\n    spec:\n      clusterName",
-        "  template:\n    metadata: {labels: {tier: web}}\n    spec:\n      taints: [{key: a, effect: NoSchedule}]\n      clusterName",
+        "  template:\n    metadata: {labels: {tier: web}}\n    spec:\n      taints: \
+         [{key: a, effect: NoSchedule}]\n      clusterName",
     );
     assert!(changes(&crate::harness::plan(&old, &new)).is_empty());
 }
@@ -134,6 +135,15 @@ fn a_deployment_rolls_on_names_and_drifts_on_edits() {
         assert_says(&text(&plan), remedy);
     }
     assert!(warnings(&edited(&Site::on(VSphere), |site| site.workers.image = 2)).contains(&Code::ForbiddenChange));
+}
+
+#[test]
+fn a_new_version_on_the_old_image_is_warned_of() {
+    let plan = edited(&Site::on(Hcs), |site| {
+        (site.version, site.masters.template, site.masters.image) = ("v1.33.4".into(), 2, 2)
+    });
+    assert_eq!(warnings(&plan), [Code::VersionHop]);
+    assert_says(&text(&plan), "`prod-md-0` goes to v1.33.4 on the image `node-1`");
 }
 
 #[test]

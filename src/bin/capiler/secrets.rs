@@ -3,8 +3,9 @@
 use std::time::SystemTime;
 
 use capiler::{Model, compile};
+use serde_json::json;
 
-use crate::arguments::Secrets;
+use crate::arguments::{Output, Secrets};
 use crate::console::{Console, print};
 use crate::failure::{Failure, Outcome};
 use crate::input;
@@ -50,7 +51,9 @@ pub fn run(command: &Secrets, console: &mut Console) -> Outcome {
                 )));
             }
             file.append(rotation.secrets(), console)?;
-            print(rotation.instructions())
+            let (stage, instructions) = (rotation.stage().name(), rotation.instructions());
+            let json = json!({"formatVersion": 1, "stage": stage, "secret": rotation.secrets().names()[0], "instructions": instructions});
+            print(if console.output == Output::Json { format!("{json:#}\n") } else { instructions.to_owned() })
         }
         Secrets::Kubeconfig(_) => {
             secrets_file::read_into(&mut sources, path)?;

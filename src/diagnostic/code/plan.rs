@@ -4,7 +4,8 @@ macro_rules! plan {
     ($($gathered:tt)*) => {
         codes! { $($gathered)* "Plans and upgrades" {
             ForbiddenChange = "forbidden-change" {
-                summary: "A change is one that a provider or Cluster API refuses, or that a running cluster cannot take.",
+                summary: "A change is one that a provider or Cluster API refuses, or that a running cluster cannot \
+                    take.",
                 reason: "Part of the change is applied and the rest refused, or new machines cannot join the old.",
                 example: "persistentDisks: [{name: data, sizeGiB: 400}]   # was 200, in a slot that is in use",
                 fix: "Change it back. A slot's address and disks are fixed while it is in use, and the endpoint, load \
@@ -25,7 +26,8 @@ macro_rules! plan {
             IdentityInUse = "identity-in-use" {
                 summary: "A machine would boot while another still has its address or Node name.",
                 reason: "Both lose their network, or the new kubelet takes over the old one's Node.",
-                example: "machines: [{hostname: a, address: 192.0.2.22/24}, {hostname: b, address: 192.0.2.21/24}]   # swapped",
+                example: "machines: [{hostname: a, address: 192.0.2.22/24}, {hostname: b, address: 192.0.2.21/24}]   # \
+                    swapped",
                 fix: "Make two changes: free the address or the name, and then use it.",
             }
             UnhealthyCluster = "unhealthy-cluster" {
@@ -38,7 +40,8 @@ macro_rules! plan {
                 summary: "Nothing says which machines a scale-down removes.",
                 reason: "Cluster API may remove others than the plan shows, with their disks.",
                 example: "replicas: 2   # was 3, and no Machine is marked",
-                fix: "Annotate exactly the Machines that are to go with `cluster.x-k8s.io/delete-machine`, and pass `--state`.",
+                fix: "Annotate exactly the Machines that are to go with `cluster.x-k8s.io/delete-machine`, and pass \
+                    `--state`.",
             }
             Drift = "drift" {
                 summary: "A template, pool or Secret is edited in place, which replaces no machine.",
@@ -48,7 +51,8 @@ macro_rules! plan {
             }
             OldHostname = "old-hostname" {
                 summary: "Machines with dotted names came from a provider that did not split them.",
-                reason: "On those nodes `hostname` prints the whole name and `hostname -f` fails, until they are replaced.",
+                reason: "On those nodes `hostname` prints the whole name and `hostname -f` fails, until they are \
+                    replaced.",
                 example: "providerVersion: v1.0.1   # was v1.0.0",
                 fix: "Follow the FQDN migration that the plan lists.",
             }
@@ -77,7 +81,8 @@ macro_rules! plan {
                 fix: "Give it the size, type and slot that the diagnostic names.",
             }
             UnsafeKeyChange = "unsafe-key-change" {
-                summary: "Under a change of encryption keys, some API server could not read stored data or another's writes.",
+                summary: "Under a change of encryption keys, some API server could not read stored data or another's \
+                    writes.",
                 reason: "Secrets become unreadable and the API server unready. A lost key is final.",
                 example: "keys: [{name: key2, secret: …}]   # was key1",
                 fix: "Go one stage at a time with `capiler secrets rotate-key`, and roll each out everywhere.",
@@ -89,13 +94,16 @@ macro_rules! plan {
                 fix: "Give it the running cluster's keys, and finish the last stage first.",
             }
             AddonMove = "addon-move" {
-                summary: "An add-on would go down, or not fit Kubernetes during a hop; as a warning, its upgrade has a cost.",
-                reason: "Add-ons convert their data upward only, and must run on both minors while the control plane rolls.",
+                summary: "An add-on would go down, or not fit Kubernetes during a hop; as a warning, its upgrade has a \
+                    cost.",
+                reason: "Add-ons convert their data upward only, and must run on both minors while the control plane \
+                    rolls.",
                 example: "addons: [{name: cbs-csi, version: v1.0.7}]   # was v1.1.0",
                 fix: "Choose a later version that fits both minors.",
             }
             StandbyMismatch = "standby-mismatch" {
-                summary: "The sides of a disaster-recovery pair differ in keys, issuer, audiences or certificate names.",
+                summary: "The sides of a disaster-recovery pair differ in keys, issuer, audiences or certificate \
+                    names.",
                 reason: "It shows only at the failover: unreadable Secrets, refused tokens or TLS errors.",
                 example: "capiler compare primary/ standby/   # each made its own keys",
                 fix: "Give the standby the primary's keys and settings.",

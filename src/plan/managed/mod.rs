@@ -1,18 +1,23 @@
 //! Plays Cluster API's control-plane and deployment controllers against the provider's pools.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+mod order;
+mod outdated;
+mod stall;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::UNIX_EPOCH;
+
+pub(super) use outdated::report_drift;
 
 use super::change::{Change, Move, Side};
 use super::inventory::slot_pool;
 use super::node::Nodes;
 use super::result::Action;
-use super::triggers::{Triggers, changed};
-use super::{count, some_of};
-use crate::diagnostic::{Code, Finding, Span};
+use super::triggers::Triggers;
+use crate::diagnostic::{Code, Finding};
 use crate::manifest::Record;
 use crate::model::{Machine, Member, Pool, PoolRole, Role};
-use crate::resolve::lifecycle::{Consumer, Controller, Pace};
+use crate::resolve::lifecycle::{Consumer, Pace};
 use crate::slots::{self, Holder, Refusal, Request, SlotPhase};
 
 /// A provider's pool as the rollout leaves it, and what would boot in each slot.
@@ -146,56 +151,6 @@ impl<'a, 's> Rollout<'a, 's> {
         Machine::new(self.side.cluster, self.pool, member)
     }
 
-    /// Finds which machines are outdated, and which of the others have drifted.
-    fn judge(&self, change: &mut Change<'a, '_>, triggers: &Triggers<'a>, machines: &[usize], nodes: &mut Nodes<'a>) {
-        let (edits, name) = (triggers.template_edits(self.side.rules()), &self.pool.name);
-        let copy = |object: Option<&Record>, field| {
-            let (kind, own) = object.map_or(("template", ""), |object| (object.kind(), object.name()));
-            format!("copy the {kind} `{own}` under a new name, and point `{field}` of `{name}` at the copy")
-        };
-        let remedy = match self.consumer.controller {
-            Controller::OnDelete => {
-                format!("delete the Machines of `{name}` one at a time: nothing else replaces them")
-            }
-            _ if !edits.is_empty() => copy(self.consumer.template, "infrastructureRef"),
-            _ if triggers.config_is_edited() => copy(self.consumer.config, "bootstrap.configRef"),
-            _ => format!("set `spec.rolloutAfter` of `{name}` to the present time"),
-        };
-        let edited = self.consumer.template.filter(|_| !edits.is_empty());
-        if let Some(template) = edited.filter(|_| self.side.rules().is_some_and(|rules| rules.has_immutable_templates))
-        {
-            let message = format!("the provider refuses any edit to a {}", template.kind());
-            change.report(Finding::warning(Code::ForbiddenChange, template.name_span(), message).help(&remedy));
-        }
-        let edited = edited.map(|template| {
-            format!("{} `{}` is edited in place: `{}`", template.kind(), template.name(), some_of(&edits, 4))
-        });
-        for (position, &index) in machines.iter().enumerate() {
-            let one = &mut change.existing[index];
-            let member = match (&one.place, self.slots()) {
-                (Some((_, key)), Some(slots)) => slots.members.get(key).copied(),
-                (None, None) => self.pool.members.get(position).or(self.pool.members.first()),
-                _ => None,
-            };
-            one.counterpart = member.map(|member| self.machine(member));
-            one.reasons = triggers.reasons(one, position == 0);
-            if !one.reasons.is_empty() && self.consumer.controller != Controller::OnDelete {
-                one.action = Action::Replace;
-                continue;
-            }
-            if let Some(counterpart) = one.counterpart.filter(|_| one.reasons.is_empty() && !triggers.is_rolled(one)) {
-                one.reasons.extend(edited.iter().chain(&nodes.compare(one.machine, counterpart).reasons).cloned());
-            }
-            if !one.reasons.is_empty() {
-                (one.action, one.remedy) = (Action::Drift, Some(remedy.clone()));
-            }
-        }
-        let is_known = |&index: &usize| change.existing[index].observed.is_some_and(|seen| seen.ran_init.is_some());
-        if triggers.turns_on_init() && !machines.first().is_none_or(is_known) {
-            change.unchecked("whether the first control plane still is the one that ran `kubeadm init`, which decides whether it is replaced (no KubeadmConfigs in the state); the plan assumes that it is replaced");
-        }
-    }
-
     fn run(mut self, change: &mut Change<'a, '_>, machines: Vec<usize>) {
         let first_move = change.moves.len();
         let mut doomed = self.choose(change, &machines);
@@ -246,73 +201,6 @@ impl<'a, 's> Rollout<'a, 's> {
         }
     }
 
-    /// Decides which machines go for good, and gives all that go in the order in which they do.
-    fn choose(&mut self, change: &mut Change<'a, '_>, machines: &[usize]) -> VecDeque<usize> {
-        let policy = self.consumer.object.text_at("spec.strategy.rollingUpdate.deletePolicy");
-        let is_control_plane = self.pool.role == PoolRole::ControlPlane;
-        let (mut order, existing) = (machines.to_vec(), &change.existing);
-        order.sort_by_key(|&index| existing[index].observed.and_then(|seen| seen.created));
-        let mut surplus = order.clone();
-        if !is_control_plane && policy != Some("Oldest") {
-            surplus.reverse();
-        }
-        let priority = |&index: &usize| {
-            let one = &existing[index];
-            (!one.is_marked(), one.trouble.is_none(), one.action != Action::Replace)
-        };
-        order.sort_by_key(priority);
-        surplus.sort_by_key(priority);
-        surplus.truncate(machines.len().saturating_sub(self.replicas));
-        if !surplus.is_empty() {
-            self.report_choice(
-                change,
-                machines,
-                &surplus,
-                is_control_plane || policy.is_some_and(|order| order != "Random"),
-            );
-        }
-        let reason = changed("spec.replicas", &machines.len().to_string(), &self.replicas.to_string());
-        for &index in &surplus {
-            let one = &mut change.existing[index];
-            (one.action, one.reasons, one.remedy) = (Action::Delete, vec![reason.clone()], None);
-        }
-        self.running = order.into_iter().filter(|&index| change.existing[index].action == Action::Replace).collect();
-
-        let held: HashSet<_> = machines
-            .iter()
-            .filter_map(|&index| change.existing[index].counterpart)
-            .map(|own| own.member.name.as_str())
-            .collect();
-        let unheld = self.pool.members.iter().filter(|member| !member.is_spare && !held.contains(member.name.as_str()));
-        self.extra = unheld.collect();
-        self.extra.drain(..self.extra.len().saturating_sub(self.replicas.saturating_sub(machines.len())));
-        surplus.into_iter().chain(self.running.iter().copied()).collect()
-    }
-
-    /// Unless the machines are marked, the plan can only guess which of them a scale-down takes.
-    fn report_choice(&self, change: &mut Change<'a, '_>, machines: &[usize], surplus: &[usize], goes_by_age: bool) {
-        let marked = machines.iter().filter(|&&index| change.existing[index].is_marked()).count();
-        let has_ages =
-            machines.iter().all(|&index| change.existing[index].observed.is_some_and(|seen| seen.created.is_some()));
-        if self.replicas == 0 || marked == surplus.len() || (marked == 0 && goes_by_age && has_ages) {
-            return;
-        }
-        let names = some_of(surplus.iter().map(|&index| change.existing[index].name()), 4);
-        let span = self.consumer.object.at("spec.replicas").map_or(self.pool.span, |replicas| replicas.span);
-        let marks = if change.state.is_some() {
-            format!("{marked} marked for deletion")
-        } else {
-            "none known to be marked".to_owned()
-        };
-        let message = format!(
-            "`{}` loses {}, with {marks}, so others than {names} may go",
-            self.pool.name,
-            count(surplus.len(), "machine")
-        );
-        let help = "first run `kubectl annotate machine NAME cluster.x-k8s.io/delete-machine=yes` for exactly those that are to go, and plan with `--state`";
-        change.report(Finding::warning(Code::ArbitraryScaleDown, span, message).help(help));
-    }
-
     fn note_removal(&mut self, change: &Change<'a, '_>, index: usize) {
         if self.running.front() == Some(&index) {
             self.running.pop_front();
@@ -354,71 +242,4 @@ impl<'a, 's> Rollout<'a, 's> {
         change.moves.push(Move::Add { new, replaces, wave });
         Ok(())
     }
-
-    fn report_stall(&self, change: &mut Change<'a, '_>, refusal: Option<Refusal>) {
-        let (name, Pace { surge, path, span, .. }) = (&self.pool.name, self.pace);
-        let mut finding = |span: Span, problem: String, help: String| {
-            let message = format!("the rollout of `{name}` would wait for ever: {problem}");
-            change.report(Finding::error(Code::RolloutStalls, span, message).help(help));
-        };
-        let Some((slots, refusal)) = self.slots().zip(refusal) else {
-            let problem = "too few of its machines are healthy for another to be removed".to_owned();
-            return finding(self.pool.span, problem, "repair or delete the unhealthy machines first".to_owned());
-        };
-        let (pool, counters) = (slots.object.name(), slots.pool.counters());
-        if refusal == Refusal::PoolBoundToOtherConsumer {
-            let problem = format!(
-                "the pool `{pool}` serves `{}` until its disks are deleted",
-                slots.pool.consumer().unwrap_or("")
-            );
-            return finding(self.pool.span, problem, format!("keep the old name, or give `{name}` a pool of its own"));
-        }
-        let blocked = slots.pool.slots().iter().filter(|slot| slot.phase() != SlotPhase::InUse).map(slots::Slot::key);
-        let mut problem =
-            format!("the pool `{pool}` has {}, {} in use", count(counters.total(), "slot"), counters.allocated());
-        if counters.total() > counters.allocated() {
-            problem += &format!(", and a disk of {} is still attached or being deleted", some_of(blocked, 3));
-        }
-        let disks = self.pool.members.iter().filter_map(|member| member.slot.as_ref()).flat_map(|slot| &slot.disks);
-        let kept =
-            disks.filter(|disk| disk.is_persistent).map(|disk| disk.mount_path().unwrap_or(disk.name.as_str())).next();
-        let in_place = match self.pool.role {
-            PoolRole::ControlPlane => format!(
-                "set `{path}.maxSurge: 0`, and etcd runs on {} of {} in each step",
-                self.replicas.saturating_sub(1),
-                self.replicas
-            ),
-            PoolRole::Worker => format!("set `{path}` to `{{maxSurge: 0, maxUnavailable: 1}}`"),
-        };
-        let help = match kept {
-            _ if surge == 0
-                || self.running.is_empty()
-                || (self.pool.role == PoolRole::ControlPlane && self.replicas < 3) =>
-            {
-                "add a slot to the pool, or free one".to_owned()
-            }
-            Some(kept) => format!(
-                "{in_place}; each node keeps its address and {kept}. A spare slot is not advised: its node would start with an empty {kept}"
-            ),
-            None => format!("add a spare slot to the pool, or {in_place}"),
-        };
-        if surge > 0 && !self.running.is_empty() {
-            let written = if span.is_some() { format!("is {surge}") } else { "is unset, so 1".to_owned() };
-            problem += &format!("; `maxSurge` {written}, and needs one more");
-        }
-        let replicas = self.pool.rollout.as_ref().map(|rollout| rollout.replicas.span);
-        finding(span.or(replicas).unwrap_or(self.pool.span), problem, help);
-    }
-}
-
-/// One warning for each pool in which machines differ from what would replace them.
-pub(super) fn report_drift(change: &mut Change<'_, '_>) {
-    let drifted: Vec<_> = change.existing.iter().filter(|one| one.action == Action::Drift).collect();
-    let findings = drifted.chunk_by(|a, b| a.machine.pool.span == b.machine.pool.span).filter_map(|alike| {
-        let (pool, names) = (alike[0].counterpart?.pool, some_of(alike.iter().map(|one| one.name()), 3));
-        let message =
-            format!("nothing replaces {names}, and the next repair in `{}` brings up a different node", pool.name);
-        Some(Finding::warning(Code::Drift, pool.span, message).help(alike[0].remedy.clone().unwrap_or_default()))
-    });
-    findings.collect::<Vec<_>>().into_iter().for_each(|finding| change.report(finding));
 }
