@@ -88,6 +88,9 @@ struct Loader<'n, 'f> {
 
 impl<'n> Loader<'n, '_> {
     fn add(&mut self, root: &'n Node<'n>) {
+        if self.findings.is_full() {
+            return;
+        }
         if let Err(finding) = self.add_object(root) {
             if root.get("kind").is_none() {
                 self.hidden.push(root.span);

@@ -42,7 +42,7 @@ pub(crate) fn analyse(mut sources: Sources, options: &Options, depth: Depth) -> 
     let (mut findings, mut records) = (Findings::default(), Records::default());
     sources.allowances.asked.clone_from(&options.allowed);
     let mut manifests = load(&mut sources, (depth != Depth::ToRender).then_some(&mut records), &mut findings);
-    let clusters = resolve(&manifests, &options.request, &mut findings);
+    let clusters = if findings.is_full() { Vec::new() } else { resolve(&manifests, &options.request, &mut findings) };
     let secrets = std::mem::take(&mut manifests.secrets);
     drop(manifests);
     let mut is_whole = findings.errors().all(|(code, is_allowable)| is_allowable || HARMLESS.contains(&code));

@@ -304,7 +304,9 @@ fn syntax_error(text: &str, offset: usize, message: &str, span_of: &dyn Fn(Range
     let (own, next) = (line_start(offset), text[offset..].find('\n').map(|end| offset + end + 1));
     let odd_indent = [Some(own), next, own.checked_sub(1).map(line_start)].into_iter().flatten().find_map(|start| {
         let (index, first) = text[start..].char_indices().find(|&(_, character)| character != ' ')?;
-        (first.is_whitespace() && !"\r\n".contains(first)).then_some((start + index, first))
+        // A tab is fine inside a block of text.
+        let is_odd = if first == '\t' { message.contains("tab") } else { first.is_whitespace() && !first.is_ascii() };
+        is_odd.then_some((start + index, first))
     });
     let (offset, message) = match odd_indent {
         Some((offset, '\t')) => (offset, "this line is indented with a tab".to_owned()),

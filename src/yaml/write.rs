@@ -6,6 +6,8 @@
 
 use std::fmt::Write;
 
+use memchr::{memchr_iter, memchr3};
+
 use super::{Map, Value};
 
 /// Readers give up looking for a key's `:` after 1,024 characters, and an escape takes up to six.
@@ -32,7 +34,7 @@ pub(crate) fn write_documents(documents: &[Map<'_>]) -> String {
 
 /// Whether Jinja would see the start of an expression, a statement or a comment.
 pub(crate) fn has_jinja_marker(text: &str) -> bool {
-    text.match_indices('{').any(|(index, _)| text[index + 1..].starts_with(['{', '%', '#']))
+    memchr_iter(b'{', text.as_bytes()).any(|index| matches!(text.as_bytes().get(index + 1), Some(b'{' | b'%' | b'#')))
 }
 
 /// Whether a literal block can hold every character.
@@ -50,8 +52,8 @@ fn is_printable(character: char) -> bool {
 fn is_plain(text: &str) -> bool {
     const RESERVED: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_./-".contains(&byte))
-        && !RESERVED.iter().any(|word| word.eq_ignore_ascii_case(text))
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'/' | b'-'))
+        && (text.len() > "false".len() || !RESERVED.iter().any(|word| word.eq_ignore_ascii_case(text)))
 }
 
 struct Writer {
@@ -117,7 +119,7 @@ impl Writer {
 
     /// A block is for text that quoting would make hard to read, where all readers agree on it.
     fn suits_block(&self, text: &str) -> bool {
-        text.contains(['\n', '"', '\\'])
+        memchr3(b'\n', b'"', b'\\', text.as_bytes()).is_some()
             && !text.starts_with([' ', '\t', '\n'])
             && !text.ends_with("\n\n")
             && fits_block(text)
@@ -139,7 +141,9 @@ impl Writer {
         }
         self.out.push_str(if text.ends_with('\n') { "\n" } else { "-\n" });
         self.out.reserve(text.len() + text.len() / 2);
-        for line in text.split_terminator('\n') {
+        let mut start = 0;
+        for end in memchr_iter(b'\n', text.as_bytes()).chain((!text.ends_with('\n')).then_some(text.len())) {
+            let line = &text[std::mem::replace(&mut start, end + 1)..end];
             self.indent(if line.is_empty() { 0 } else { indent });
             self.out.push_str(line);
             self.out.push('\n');
@@ -150,7 +154,9 @@ impl Writer {
         if is_plain(text) {
             return self.out.push_str(text);
         }
-        self.out.push('"');
+        let is_special = |byte| !matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\' | b'{');
+        let (ordinary, text) = text.split_at(text.bytes().position(is_special).unwrap_or(text.len()));
+        self.out.extend(["\"", ordinary]);
         for (index, character) in text.char_indices() {
             match character {
                 '"' => self.out.push_str("\\\""),
@@ -166,6 +172,9 @@ impl Writer {
     }
 
     fn indent(&mut self, columns: usize) {
-        self.out.extend(std::iter::repeat_n(' ', columns));
+        match "                ".get(..columns) {
+            Some(spaces) => self.out.push_str(spaces),
+            None => self.out.extend(std::iter::repeat_n(' ', columns)),
+        }
     }
 }

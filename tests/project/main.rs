@@ -1,0 +1,5 @@
+//! What the project promises about itself: its manual, its shape, and what users have stored.
+
+mod manual;
+mod stored;
+mod structure;
