@@ -36,7 +36,7 @@ def vsphere(clusters: int, nodes: int, version: str = "v1.34.5-3") -> Iterator[s
     for old, new in [
         ("  replicas: 1\n", f"  replicas: {nodes - CONTROL_PLANES}\n"),
         (", {networkName: storage, mtu: 9000}", ""),
-        ("10.244.0.0/16", "12.0.0.0/7"),
+        ("10.244.0.0/16", "12.0.0.0/8"),
         ("10.96.0.0/16", "172.30.0.0/16"),
         ("v1.34.5-3", version),
     ]:

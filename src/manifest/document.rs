@@ -71,6 +71,13 @@ impl<'n> Document<'n> {
     }
 
     pub fn secret(&self, findings: &mut Findings) -> Option<Secret> {
+        let version =
+            self.root.at("metadata.annotations").and_then(|annotations| annotations.get(Secret::FORMAT_ANNOTATION));
+        if let Some(later) = version.filter(|version| version.text() != Some(Secret::FORMAT_VERSION)) {
+            let message = format!("Secret `{}` was written by a later capiler", self.name);
+            findings
+                .push(Finding::error(Code::Unsupported, later.span, message).help("use that version or a newer one"));
+        }
         let sops = self.root.get("sops").map(|_| self.name.span);
         let (data, string_data) = (self.optional_part("data", findings)?, self.optional_part("stringData", findings)?);
         Some(Secret { data, string_data, sops })

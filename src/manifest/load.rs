@@ -10,6 +10,9 @@ use super::{Manifests, Records};
 use crate::diagnostic::{Code, Finding, Findings, Severity, Sources, Span, closest, one_of};
 use crate::yaml::{Node, Parser, Text};
 
+/// In one list or map of a node's settings, whose entries are compared in pairs. Cluster API takes at most 1,000.
+const MAX_ENTRIES: usize = 2000;
+
 /// Reads all sources, and marks their secrets so that no excerpt shows them.
 pub(crate) fn load(sources: &mut Sources, records: Option<&mut Records>, findings: &mut Findings) -> Manifests {
     sources.rejected().iter().cloned().for_each(|finding| findings.push(finding));
@@ -70,6 +73,15 @@ fn normalise(object: &mut Node<'_>, parser: &mut Parser, sources: &Sources, find
             findings.push(finding.help("write `additionalConfig: |`"));
         }
         *config = parser.parse_embedded(config, sources, findings).unwrap_or(Node::empty_map(config.span));
+    }
+    let own = ["spec.kubelet", "spec.kubeProxy", "spec.users", "spec.disks"].into_iter().filter(|_| group == OWN);
+    for path in own.chain(config_spec_path(&kind)) {
+        if let Some(long) = object.at(path).and_then(|settings| settings.find_longer_than(MAX_ENTRIES)) {
+            let finding =
+                Finding::error(Code::InputTooLarge, long.span, format!("this has more than {MAX_ENTRIES} entries"));
+            findings.push(finding.help("put so much into the image"));
+            object.remove(path);
+        }
     }
 }
 

@@ -14,6 +14,10 @@ pub(crate) struct Secret {
 }
 
 impl Secret {
+    pub const FORMAT_ANNOTATION: &str = "capiler.dev/format-version";
+    /// Raised when a Secret that we write changes its layout.
+    pub const FORMAT_VERSION: &str = "1";
+
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.data.0.iter().chain(&self.string_data.0).map(|(key, _)| key.as_str())
     }

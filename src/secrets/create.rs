@@ -17,9 +17,6 @@ use crate::yaml::{Map, Text};
 
 const TEN_YEARS: Time = 3650 * DAY;
 
-/// Raised when a Secret that we write changes its layout.
-const FORMAT_VERSION: &str = "1";
-
 pub(crate) struct NewSecret {
     pub name: String,
     cluster: String,
@@ -37,7 +34,7 @@ impl NewSecret {
             .with("name", &self.name)
             .with("namespace", self.namespace.as_ref())
             .with("labels", Map::new().with("cluster.x-k8s.io/cluster-name", &self.cluster))
-            .with("annotations", Map::new().with("capiler.dev/format-version", FORMAT_VERSION));
+            .with("annotations", Map::new().with(Secret::FORMAT_ANNOTATION, Secret::FORMAT_VERSION));
         let data: Map<'_> = self.fields.iter().map(|(key, value)| (*key, BASE64_STANDARD.encode(value))).collect();
         Map::object("v1", "Secret")
             .with("metadata", metadata)

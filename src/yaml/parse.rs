@@ -4,38 +4,21 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use granit_parser::{Event, ScalarStyle};
+use memchr::memmem;
 
+use super::secrecy::may_hold_secret;
+use super::syntax::{MAX_DEPTH, syntax_error, too_deep};
 use super::tree::{Kind, Node, sorted};
-use crate::diagnostic::{Code, Finding, Findings, SourceFile, Span, closest};
+use crate::diagnostic::{Code, Finding, Findings, SourceFile, Span};
 
-const MAX_DEPTH: usize = 128;
 /// How much memory anchors and aliases may add to the whole input.
 const MAX_ALIAS_BYTES: usize = 128 << 20;
 
 /// In the whole input. A list or a map counts as several, since it may become a large struct.
 const MAX_VALUES: usize = 6_000_000;
 const COLLECTION_VALUES: usize = 4;
-
-/// Keys whose values never appear in an excerpt.
-const SECRET_KEYS: &[&str] = &[
-    "data",
-    "stringData",
-    "content",
-    "additionalConfig",
-    "inline",
-    "passwd",
-    "password_hash",
-    "kubeConfig",
-    "token",
-    "tlsBootstrapToken",
-    "kubectl.kubernetes.io/last-applied-configuration",
-];
-
-/// A misspelt key is reported, so its line will be shown.
-fn may_hold_secret(key: &str) -> bool {
-    let is_like = |known: &&str| known.len().abs_diff(key.len()) < 2 && known.get(..2) == key.get(..2);
-    SECRET_KEYS.iter().copied().filter(is_like).any(|known| closest(key, [known]).is_some())
-}
+/// Starting the parser takes as long as this many do.
+const DOCUMENT_VALUES: usize = 12;
 
 /// Parses files one after another, and notes where their secrets are.
 #[derive(Default)]
@@ -58,7 +41,10 @@ impl Parser {
     pub fn parse<'a>(&mut self, file: &'a SourceFile, findings: &mut Findings) -> Vec<Node<'a>> {
         let mut documents = Vec::new();
         for range in document_ranges(&file.text) {
-            if file.is_skipped || self.values > MAX_VALUES {
+            if self.values > MAX_VALUES || findings.is_full() {
+                self.secret_spans.push(file.span(range.start..file.text.len()));
+                break;
+            } else if file.is_skipped {
                 self.hide_broken_document(file, range);
                 continue;
             }
@@ -82,46 +68,22 @@ impl Parser {
         findings: &mut Findings,
     ) -> Result<Vec<Node<'a>>, Finding> {
         let mut builder = Builder { parser: self, open: Vec::new(), anchors: HashMap::new(), roots: Vec::new() };
+        builder.count(Extent { values: DOCUMENT_VALUES, ..Extent::default() }, span_of(0..0))?;
         builder.read(text, span_of, findings)?;
         builder.roots.retain(|root| !root.is_null());
         Ok(builder.roots)
     }
-
-    /// Without a tree nothing says which values are secret, so all are if any might be.
-    fn hide_broken_document(&mut self, file: &SourceFile, range: Range<usize>) {
-        let text = &file.text[range.clone()];
-        let mentions = |key: &str| {
-            let is_whole = |index: usize| {
-                !text[..index].ends_with("meta") && !text[index + key.len()..].starts_with(char::is_alphanumeric)
-            };
-            text.match_indices(key).any(|(index, _)| is_whole(index))
-        };
-        if !SECRET_KEYS.iter().copied().chain(["Secret", "PRIVATE KEY"]).any(mentions) {
-            return;
-        }
-        let mut start = range.start;
-        for line in text.split_inclusive('\n') {
-            let is_key = |key: &str| key.trim_start_matches([' ', '\t', '-']).chars().all(|c| c.is_ascii_alphabetic());
-            let key = line.split_once(": ").or(line.split_once(":\n")).map(|(key, _)| key).filter(|key| is_key(key));
-            self.secret_spans.push(file.span(start + key.map_or(0, str::len)..start + line.len()));
-            start += line.len();
-        }
-    }
 }
 
 /// Splits at `---` in the first column, which starts a document wherever it stands.
-fn document_ranges(text: &str) -> Vec<Range<usize>> {
+fn document_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
     let only_directives = |text: &str| text.lines().all(|line| line.is_empty() || line.starts_with(['%', '#']));
-    let (mut ranges, mut start) = (Vec::new(), 0);
-    for (index, _) in text.match_indices("\n---") {
-        let is_marker = text[index + 4..].chars().next().is_none_or(|next| " \t\r\n".contains(next));
-        if is_marker && !only_directives(&text[start..index]) {
-            ranges.push(start..index + 1);
-            start = index + 1;
-        }
-    }
-    ranges.push(start..text.len());
-    ranges
+    let markers = memmem::find_iter(text.as_bytes(), "\n---").map(|index| index + 1);
+    let markers = markers.filter(|&index| text[index + 3..].chars().next().is_none_or(|next| " \t\r\n".contains(next)));
+    let mut start = 0;
+    markers.chain([text.len()]).filter_map(move |end| {
+        (end == text.len() || !only_directives(&text[start..end])).then(|| std::mem::replace(&mut start, end)..end)
+    })
 }
 
 /// How much room a node takes with all that is under it.
@@ -242,17 +204,14 @@ impl<'a> Builder<'_, 'a> {
     /// Admits a node that starts here.
     fn count(&mut self, extent: Extent, span: Span) -> Result<(), Finding> {
         self.parser.values += extent.values;
-        let (message, help) = if self.open.len() + extent.depth > MAX_DEPTH {
-            (format!("this is nested more than {MAX_DEPTH} levels deep"), "flatten the document")
-        } else if self.parser.values > MAX_VALUES {
-            (
-                format!("the input has more than {} million values", MAX_VALUES / 1_000_000),
-                "pass fewer clusters at once",
-            )
-        } else {
+        if self.open.len() + extent.depth > MAX_DEPTH {
+            return Err(too_deep(span));
+        }
+        if self.parser.values <= MAX_VALUES {
             return Ok(());
-        };
-        Err(Finding::error(Code::InputTooLarge, span, message).help(help))
+        }
+        let message = format!("the input has more than {} million values", MAX_VALUES / 1_000_000);
+        Err(Finding::error(Code::InputTooLarge, span, message).help("pass fewer clusters at once"))
     }
 
     fn charge(&mut self, copy: Extent, span: Span) -> Result<(), Finding> {
@@ -297,33 +256,14 @@ impl<'a> Builder<'_, 'a> {
     }
 }
 
-/// Parsers complain about bad indentation in their own words, and a line or so away from it.
-fn syntax_error(text: &str, offset: usize, message: &str, span_of: &dyn Fn(Range<usize>) -> Span) -> Finding {
-    let offset = text.floor_char_boundary(offset);
-    let line_start = |before: usize| text[..before].rfind('\n').map_or(0, |end| end + 1);
-    let (own, next) = (line_start(offset), text[offset..].find('\n').map(|end| offset + end + 1));
-    let odd_indent = [Some(own), next, own.checked_sub(1).map(line_start)].into_iter().flatten().find_map(|start| {
-        let (index, first) = text[start..].char_indices().find(|&(_, character)| character != ' ')?;
-        // A tab is fine inside a block of text.
-        let is_odd = if first == '\t' { message.contains("tab") } else { first.is_whitespace() && !first.is_ascii() };
-        is_odd.then_some((start + index, first))
-    });
-    let (offset, message) = match odd_indent {
-        Some((offset, '\t')) => (offset, "this line is indented with a tab".to_owned()),
-        Some((offset, other)) => {
-            (offset, format!("this line is indented with U+{:04X}, which only looks like a space", u32::from(other)))
-        }
-        None => (offset, message.to_owned()),
-    };
-    Finding::error(Code::YamlSyntax, span_of(offset..offset), message)
-        .help("check the indentation (spaces, not tabs), quotes and brackets here and just above")
-}
-
 fn report_repeats(entries: &mut Vec<(Node<'_>, Node<'_>)>, findings: &mut Findings) {
     let mut repeats = HashSet::new();
     for pair in sorted(entries).windows(2).filter(|pair| pair[0].0.text() == pair[1].0.text()) {
         let (first, again) = (&pair[0].0, &pair[1].0);
         repeats.insert(again.span);
+        if findings.is_full() {
+            break;
+        }
         findings.push(
             Finding::error(Code::DuplicateKey, again.span, "this key is given twice")
                 .related(first.span, "first given here")

@@ -30,6 +30,10 @@ fn template(vrid: &str) -> Report {
     compile(sources, &Options::new()).map_or_else(|report| report, |model| model.report().clone())
 }
 
+fn commands(count: usize) -> String {
+    spec(&format!("preKubeadmCommands: [{}]", "a, ".repeat(count)))
+}
+
 fn inspected(content: &str) -> Report {
     capiler::Inspection::new("user-data", content).err().unwrap_or_default()
 }
@@ -41,6 +45,9 @@ fn input() {
     prove("input", [
         quick(UnreadableText, "# replace", "# \0", "# é"),
         Case::of(InputTooLarge, &nested_aliases(11), &nested_aliases(2)),
+        Case::of(InputTooLarge, &nested_lists(2000), &nested_lists(100)),
+        Case::of(InputTooLarge, &commands(2001), &commands(2000)),
+        Case::edit(InputTooLarge, ANY_PROVIDER, "replicas: 2", "replicas: 100000", "replicas: 20"),
         Case::of(InputTooLarge, &nested_lists(200), &nested_lists(20)),
         Case::new(UndefinedVariable, template("${VRID} # ${A}"), template("${VRID:=51}")),
         Case::new(InvalidVariable, template("${VRID-51}"), template("${VRID:-51}")),

@@ -122,3 +122,11 @@ fn an_object_cut_off_before_its_name_is_an_error() {
         }
     }
 }
+
+#[test]
+fn endless_documents_and_mistakes_are_cut_short() {
+    let many = |document: &str| codes(&output(document.repeat(600_000)).unwrap_err());
+    assert_eq!(many("---\n"), [Code::InputTooLarge]);
+    let mistakes = many("---\n]\n");
+    assert!(mistakes.len() == 20_001 && mistakes.contains(&Code::InputTooLarge));
+}

@@ -56,7 +56,17 @@ fn an_index_says_which_files_a_later_run_may_replace() {
     }
     let render = |arguments: &[&str]| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_capiler"));
-        assert!(command.arg("render").args(arguments).arg("--output-dir").arg(directory.path()).output().unwrap().status.success());
+        assert!(
+            command
+                .arg("render")
+                .args(arguments)
+                .arg("--output-dir")
+                .arg(directory.path())
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
         serde_json::from_slice::<serde_json::Value>(&fs::read(directory.path().join("index.json")).unwrap()).unwrap()
     };
     let after = render(&["tests/fixtures/format-1/cluster.yaml", "--machine", "cp"]);

@@ -25,7 +25,7 @@ fn a_module_imports_only_from_those_above_it() {
     assert!(modules.len() > 10);
     for (index, module) in modules.iter().enumerate() {
         for (path, code) in sources(&Path::new("src").join(module)) {
-            for used in code.split("crate::").skip(1).map(|rest| rest.split([':', ')']).next().unwrap()) {
+            for used in code.split("crate::").skip(1).map(|rest| rest.split([':', ')', ';']).next().unwrap()) {
                 assert!(modules[..=index].contains(&used), "{} uses crate::{used}", path.display());
             }
         }
@@ -47,9 +47,15 @@ fn only_manifests_and_their_resolving_know_providers() {
         |path: &Path| ["src/manifest", "src/resolve", "src/diagnostic/code"].iter().any(|own| path.starts_with(own));
     for (path, code) in sources(Path::new("src")).into_iter().filter(|(path, _)| !may_know(path)) {
         for line in code.lines() {
-            let is_tested = |name: &&str| line.split_once(name).is_some_and(|(before, after)| before.contains("==") || after.contains("=>"));
+            let is_tested = |name: &&str| {
+                line.split_once(name).is_some_and(|(before, after)| before.contains("==") || after.contains("=>"))
+            };
             let is_imported = ["vsphere::", "dcs::", "hcs::"].iter().any(|module| line.contains(module));
-            assert!(!is_imported && !["\"VSphere", "\"DCS", "\"HCS"].iter().any(is_tested), "{}: {line}", path.display());
+            assert!(
+                !is_imported && !["\"VSphere", "\"DCS", "\"HCS"].iter().any(is_tested),
+                "{}: {line}",
+                path.display()
+            );
         }
     }
 }
