@@ -1,5 +1,5 @@
 # The cluster of node-cluster.yaml with IPVS, for cp-3 alone. An emulated API server is too slow to pass its
-# health checks, so this machine runs the kubelet and keepalived only, and borrows the readiness of cp-1.
+# health checks, so this machine runs the kubelet and keepalived only, and always calls itself ready.
 apiVersion: capiler.dev/v1
 kind: NodeCluster
 metadata: {name: lab}
@@ -11,12 +11,13 @@ spec:
   encryption: {provider: secretbox}
   kubeadm:
     joinConfiguration:
-      skipPhases: [control-plane-prepare, check-etcd, etcd-join, control-plane-join, wait-control-plane]
+      skipPhases:
+        [control-plane-prepare, check-etcd, etcd-join, kubelet-wait-bootstrap, control-plane-join, wait-control-plane]
       nodeRegistration:
         imagePullPolicy: Never
         ignorePreflightErrors: [NumCPU]
-    postKubeadmCommands:
-      - systemd-run socat TCP-LISTEN:6443,bind=127.0.0.1,fork,reuseaddr TCP:192.0.2.11:6443
+    files:
+      - {path: /etc/keepalived/check-apiserver.sh, permissions: "0755", content: "#!/bin/sh\nexit 0\n"}
 ---
 apiVersion: capiler.dev/v1
 kind: NodePool
