@@ -43,7 +43,7 @@ fn a_second_gateway_ranks_below_the_first() {
 #[test]
 fn a_gateway_outside_the_range_is_marked_on_link() {
     let node = Node::of(&preview(&edit(&small_cluster("", "network: {gateway: 10.0.0.1}"), "21/24", "21/32")), "w");
-    assert_eq!(node.beside("network-config")["ethernets"]["eth0"]["routes"][0]["on-link"], true);
+    assert_eq!(node.beside("network-config")["ethernets"]["eth0"]["routes"][1]["on-link"], true);
 }
 
 #[test]
