@@ -194,7 +194,8 @@ fn refuse_near_miss(root: &Node<'_>, group: &str, api_version: &Text, kind: &Tex
     let in_group = || KINDS.iter().filter(|(known, _)| *known == group).map(|(_, name)| *name);
     // Other providers' kinds share the infrastructure group, and a reference to a misspelt one fails anyway.
     let has_machines = group == CORE && (root.at("spec.template").is_some() || root.at("spec.bootstrap").is_some());
-    if group == OWN || has_machines || (group != INFRASTRUCTURE && closest(kind, in_group()).is_some()) {
+    let is_garbled = group.ends_with(CORE) && !kind.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    if group == OWN || has_machines || is_garbled || (group != INFRASTRUCTURE && closest(kind, in_group()).is_some()) {
         let finding = Finding::error(Code::UnknownKind, kind.span, format!("`{group}` has no kind `{kind}`"));
         return Err(finding.suggest(kind, in_group(), format!("use {}", one_of(in_group()))));
     }

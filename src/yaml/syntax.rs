@@ -11,7 +11,7 @@ pub(super) fn too_deep(span: Span) -> Finding {
         .help("flatten the document")
 }
 
-/// Parsers complain about bad indentation in their own words, and a line or so away from it.
+/// Parsers complain in their own words, and a line or so away from the cause.
 pub(super) fn syntax_error(
     text: &str,
     offset: usize,
@@ -25,19 +25,29 @@ pub(super) fn syntax_error(
     }
     let line_start = |before: usize| text[..before].rfind('\n').map_or(0, |end| end + 1);
     let (own, next) = (line_start(offset), text[offset..].find('\n').map(|end| offset + end + 1));
-    let odd_indent = [Some(own), next, own.checked_sub(1).map(line_start)].into_iter().flatten().find_map(|start| {
-        let (index, first) = text[start..].char_indices().find(|&(_, character)| character != ' ')?;
-        // A tab is fine inside a block of text.
-        let is_odd = if first == '\t' { message.contains("tab") } else { first.is_whitespace() && !first.is_ascii() };
-        is_odd.then_some((start + index, first))
+    let nearby = [Some(own), next, own.checked_sub(1).map(line_start)].into_iter().flatten();
+    let mut causes = nearby.filter_map(|start| {
+        let (index, cause, help) = likely_cause(text[start..].lines().next()?, message)?;
+        Some((start + index, cause, help))
     });
-    let (offset, message) = match odd_indent {
-        Some((offset, '\t')) => (offset, "this line is indented with a tab".to_owned()),
-        Some((offset, other)) => {
-            (offset, format!("this line is indented with U+{:04X}, which only looks like a space", u32::from(other)))
-        }
-        None => (offset, message.to_owned()),
-    };
-    Finding::error(Code::YamlSyntax, span_of(offset..offset), message)
-        .help("check the indentation (spaces, not tabs), quotes and brackets here and just above")
+    let usual = "check the indentation, quotes and brackets here and just above";
+    let (offset, message, help) = causes.next().unwrap_or((offset, message.to_owned(), usual));
+    Finding::error(Code::YamlSyntax, span_of(offset..offset), message).help(help)
+}
+
+/// What editors and web pages leave in a line: where it is, what it is, and the fix.
+fn likely_cause(line: &str, complaint: &str) -> Option<(usize, String, &'static str)> {
+    let indent = line.len() - line.trim_start_matches(' ').len();
+    // A tab is fine inside a block of text.
+    if line[indent..].starts_with('\t') && complaint.contains("tab") {
+        return Some((indent, "this line is indented with a tab".to_owned(), "indent it with spaces"));
+    }
+    if line.starts_with("```") {
+        return Some((0, "this is a Markdown fence, not YAML".to_owned(), "remove the line"));
+    }
+    let is_false_space = |character: char| character.is_whitespace() && !character.is_ascii();
+    let (index, space) = line.char_indices().find(|&(index, character)| {
+        is_false_space(character) && (index == indent || line[..index].ends_with([':', '-']))
+    })?;
+    Some((index, format!("this is U+{:04X}, which only looks like a space", u32::from(space)), "type a plain space"))
 }

@@ -62,6 +62,7 @@ fn input() {
         quick(UnknownKind, "capiler.dev/v1\nkind: NodePool", "capiler.de/v1\nkind: NodePool", "capiler.dev/v1\nkind: NodePool"),
         Case::of(UnknownKind, &edit(HCS, "kind: MachineDeployment", "kind: MachineDeploymnet"), &format!("{HCS}{DRAIN_RULE}")),
         Case::of(UnknownKind, &edit(HCS, "kind: MachineDeployment", "kind: Deployments"), &format!("{HCS}{DRAIN_RULE}")),
+        Case::edit(UnknownKind, HCS, "kind: Cluster", "kind: Ｃｌｕｓｔｅｒ", "kind: Cluster"),
         quick(DuplicateObject, "name: quickstart-workers", "name: quickstart-cp", "name: quickstart"),
         quick(WrongType, "vrid: 51", "vrid: '51'", "vrid: 0x33"),
         quick(WrongType, "[192.0.2.2]", "192.0.2.2", "['192.0.2.2']"),
