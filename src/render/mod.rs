@@ -14,6 +14,8 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
 pub(crate) use analysis::{Analysis, Depth, analyse};
 pub use contents::{Item, ItemKind};
 pub use key_material::{NewSecrets, NewToken};
@@ -103,13 +105,10 @@ impl Model {
     /// One diagnostic for each cause, however many machines it affects.
     pub fn verify(&self, machines: &[Machine<'_>]) -> Result<(), Report> {
         let (mut findings, mut failed_pools) = (Findings::default(), HashSet::new());
-        for machine in machines {
-            if !failed_pools.contains(&machine.inner.pool.span)
-                && let Err(found) = machine.verify()
-            {
-                failed_pools.insert(machine.inner.pool.span);
-                findings.append(found);
-            }
+        let failures: Vec<_> =
+            machines.par_iter().filter_map(|machine| Some((machine, machine.verify().err()?))).collect();
+        for (_, found) in failures.into_iter().filter(|(machine, _)| failed_pools.insert(machine.inner.pool.span)) {
+            findings.append(found);
         }
         if findings.has_errors() { Err(self.locate(findings)) } else { Ok(()) }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Parser;
-use super::tree::{Kind, Node};
+use super::tree::Node;
 use crate::diagnostic::{Findings, Sources, Span};
 
 impl Parser {
@@ -34,7 +34,7 @@ impl Parser {
             let whole = self.secret_spans[..known_secrets].iter().rposition(|span| span.end == outer.span.end);
             whole.into_iter().for_each(|index| _ = self.secret_spans.swap_remove(index));
         }
-        Some(root.into_owned())
+        Some(root.to_static())
     }
 }
 
@@ -53,18 +53,4 @@ fn aligned_lines(written: &str, text: &str) -> Option<Vec<(usize, usize)>> {
             .map(|((inner, line), (start, whole))| Some((inner, start + whole.strip_suffix(line)?.len())))
             .collect()
     })
-}
-
-impl Node<'_> {
-    fn into_owned(self) -> Node<'static> {
-        let kind = match self.kind {
-            Kind::Plain(text) => Kind::Plain(text.into_owned().into()),
-            Kind::Text(text) => Kind::Text(text.into_owned().into()),
-            Kind::List(items) => Kind::List(items.into_iter().map(Node::into_owned).collect()),
-            Kind::Map(entries) => {
-                Kind::Map(entries.into_iter().map(|(key, value)| (key.into_owned(), value.into_owned())).collect())
-            }
-        };
-        Node { span: self.span, kind }
-    }
 }

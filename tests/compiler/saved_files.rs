@@ -96,9 +96,13 @@ fn unquoted_values_keep_their_spelling() {
 #[test]
 fn what_cannot_be_read_is_named_at_its_line() {
     let line = QUICKSTART.lines().position(|line| line == "  role: worker").unwrap() + 1;
-    for (written, cause) in
-        [("\trole: worker", "tab"), ("\u{a0}\u{a0}role: worker", "U+00A0"), ("  role:\u{a0}worker", "U+00A0"), ("```", "Markdown"), ("  role: “worker”", "“worker”")]
-    {
+    for (written, cause) in [
+        ("\trole: worker", "tab"),
+        ("\u{a0}\u{a0}role: worker", "U+00A0"),
+        ("  role:\u{a0}worker", "U+00A0"),
+        ("```", "Markdown"),
+        ("  role: “worker”", "“worker”"),
+    ] {
         let report = output(edit(QUICKSTART, "  role: worker", written)).unwrap_err();
         let is_named = |found: &capiler::Diagnostic| found.line() == Some(line) && found.message().contains(cause);
         assert!(report.diagnostics().iter().any(is_named), "{report}");
