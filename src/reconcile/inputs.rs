@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
 use super::messages;
 use super::objects::{CLUSTER_NAME_LABEL, Case, annotation, encoded, group, items, name, text};
 use super::outcome::{Flow, Problem, Topic};
-use super::request::Kind;
+use super::request::{Kind, Trim};
 use crate::diagnostic::Sources;
 use crate::model::{Binding, ENCRYPTION_KEY, Role, encryption_secret_name};
 use crate::render::{Options, Single};
@@ -123,39 +124,43 @@ impl Inputs {
             .map_err(|report| messages::problem(Topic::Configuration, &report, self))
     }
 
-    fn add_slot(&mut self, case: Case<'_>, contract: &Contract, binding: Binding, recorded: Option<&str>) -> Flow<()> {
+    fn add_slot(
+        &mut self,
+        case: Case<'_>,
+        contract: &'static Contract,
+        binding: Binding,
+        recorded: Option<&str>,
+    ) -> Flow<()> {
         let reference = &case.machine_spec()["infrastructureRef"];
         let Some(machine) = provider_object(case, contract.machine_kind, reference, Sharing::Own)? else {
             return Ok(());
         };
-        let claim = |pool| recorded.or_else(|| (contract.claim)(machine, pool));
-        let slot = |claim: Option<&str>| claim.map_or(Slot::Unclaimed, |slot| Slot::Claimed(slot.to_owned()));
+        let slot =
+            |claim: Option<&str>| recorded.or(claim).map_or(Slot::Unclaimed, |slot| Slot::Claimed(slot.to_owned()));
         if contract.pools.is_empty() {
-            self.slot = slot(claim(&Value::Null));
+            self.slot = slot((contract.claim)(machine, &Value::Null));
         }
         let Some(fields) = contract.pools.iter().find(|fields| machine["spec"][fields.reference].is_object()) else {
             return Ok(());
         };
-        let Some(pool) = provider_object(case, fields.kind, &machine["spec"][fields.reference], Sharing::Shared)?
-        else {
+        let (own, recorded, is_worker) = (machine.clone(), recorded.map(str::to_owned), self.role == Role::Worker);
+        // A pool may have thousands of slots. A control plane needs its peers' addresses, but a worker only its own
+        // slot, or any while it has none. The claim takes the place of the status.
+        let trim = move |pool: &mut Value| {
+            let claim = json!(recorded.as_deref().or_else(|| (contract.claim)(&own, pool)));
+            let slots = pool.get_mut("spec").and_then(|spec| spec.get_mut(fields.slots)?.as_array_mut());
+            if let Some(slots) = slots.filter(|_| is_worker) {
+                let own = slots.iter().find(|slot| claim.is_null() || slot[contract.slot_key] == claim);
+                *slots = Vec::from_iter(own.cloned());
+            }
+            pool["status"] = claim;
+        };
+        let sharing = Sharing::Trimmed(Arc::new(trim));
+        let Some(pool) = provider_object(case, fields.kind, &machine["spec"][fields.reference], sharing)? else {
             return Ok(());
         };
-        let claim = claim(pool);
-        (self.slot, self.binding) = (slot(claim), binding);
-
-        // A control plane needs its peers' addresses. A worker needs its own slot, or any while it has none.
-        let slots = items(&pool["spec"][fields.slots]).iter();
-        let slots: Value = match self.role {
-            Role::Worker => slots
-                .filter(|slot| claim.is_none_or(|claim| slot[contract.slot_key] == claim))
-                .take(1)
-                .cloned()
-                .collect(),
-            _ => slots.cloned().collect(),
-        };
-        let mut spec = without(&pool["spec"], &[fields.slots]);
-        spec[fields.slots] = slots;
-        self.add(pool, spec);
+        (self.slot, self.binding) = (slot(text(&pool["status"])), binding);
+        self.add(pool, pool["spec"].clone());
         let spec = without(&machine["spec"], contract.runtime_fields);
         self.add_as(machine, contract.template_kind, json!({"template": {"spec": spec}}));
 
@@ -235,10 +240,10 @@ fn contract(case: Case<'_>) -> Option<&'static Contract> {
     CONTRACTS.iter().find(|contract| case.machine_spec()["infrastructureRef"]["kind"] == contract.machine_kind)
 }
 
-#[derive(PartialEq)]
 enum Sharing {
     Own,
     Shared,
+    Trimmed(Trim),
 }
 
 /// Nothing if it is at an API version that we cannot read, which makes it another provider's of the same name.
@@ -250,7 +255,11 @@ fn provider_object<'p>(
 ) -> Flow<Option<&'p Value>> {
     let (kind, name) = (Kind::infrastructure(kind), text(&reference["name"]).unwrap_or_default());
     let target = case.target(kind, name);
-    let object = if sharing == Sharing::Own { case.observed.get(target)? } else { case.observed.get_shared(target)? };
+    let object = match sharing {
+        Sharing::Own => case.observed.get(target)?,
+        Sharing::Shared => case.observed.get_shared(target)?,
+        Sharing::Trimmed(trim) => case.observed.get_trimmed(target, trim)?,
+    };
     let object =
         object.ok_or_else(|| Problem::waiting("WaitingForObject", format!("{} `{name}` does not exist", kind.name)))?;
     Ok(Some(object).filter(|object| object["apiVersion"] == format!("{}/{}", kind.group, kind.versions[0])))

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::outcome::{Flow, Halt, Problem, Topic};
-use super::request::Target;
+use super::request::{Target, Trim};
 use super::{Answer, Request, Verb};
 
 /// A write that is still wanted after this many is being undone, by a webhook or by a CRD that lacks the field.
@@ -28,6 +28,10 @@ impl Observed {
     /// For an object that all the configs of a cluster or a pool read.
     pub fn get_shared(&self, target: Target) -> Flow<Option<&Value>> {
         self.read(Request { is_shared: true, ..Request::read(Verb::Get, target) })
+    }
+
+    pub fn get_trimmed(&self, target: Target, trim: Trim) -> Flow<Option<&Value>> {
+        self.read(Request { is_shared: true, trim: Some(trim), ..Request::read(Verb::Get, target) })
     }
 
     pub fn list(&self, target: Target) -> Flow<&[Value]> {
@@ -62,14 +66,17 @@ impl Observed {
     }
 
     pub fn record(&mut self, request: &Request, answer: Answer) -> Result<(), Problem> {
-        let object = match (answer, request.verb) {
+        let mut object = match (answer, request.verb) {
             (Answer::Failed(why), _) => Err(failure(request, &why)),
             (Answer::NotFound, Verb::Create) => Err(failure(request, "its namespace does not exist")),
             (Answer::NotFound | Answer::Conflict, _) | (_, Verb::Delete) => Ok(None),
-            (Answer::Found(json), _) => {
-                serde_json::from_slice(&json).map(Some).map_err(|_| failure(request, "the answer is not JSON"))
-            }
+            (Answer::Found(json), _) => serde_json::from_slice(&json)
+                .map(|fields| Some(Value::Object(fields)))
+                .map_err(|_| failure(request, "the answer is not a JSON object")),
         };
+        if let (Ok(Some(object)), Some(trim)) = (&mut object, &request.trim) {
+            trim(object);
+        }
         let (target, result) = (request.target.clone(), object.as_ref().map(drop).map_err(Problem::clone));
         match (request.verb, object) {
             (Verb::Get | Verb::List, object) => drop(self.objects.insert(target, object)),

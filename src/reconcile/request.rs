@@ -1,6 +1,7 @@
 //! Calls to an API server, as data.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -81,6 +82,9 @@ pub(super) struct Target {
     pub kubeconfig: Option<Vec<u8>>,
 }
 
+/// Cuts a large object down to what the pass needs, as soon as it has been read.
+pub(super) type Trim = Arc<dyn Fn(&mut Value) + Send + Sync>;
+
 /// One call to an API server. Its body and kubeconfig hold secrets, which `Display` and `Debug` leave out.
 #[derive(Clone)]
 pub struct Request {
@@ -88,13 +92,14 @@ pub struct Request {
     pub(super) target: Target,
     pub(super) body: Vec<u8>,
     pub(super) is_shared: bool,
+    pub(super) trim: Option<Trim>,
     /// The reason and message of an Event to record if it succeeds.
     pub(super) event: Option<(&'static str, String)>,
 }
 
 impl Request {
     pub(super) fn read(verb: Verb, target: Target) -> Self {
-        Self { verb, target, body: Vec::new(), is_shared: false, event: None }
+        Self { verb, target, body: Vec::new(), is_shared: false, trim: None, event: None }
     }
 
     pub(super) fn write(verb: Verb, target: Target, body: &Value) -> Self {

@@ -8,3 +8,4 @@ mod contract;
 mod crashes;
 mod server;
 mod stand_in;
+mod stored;

@@ -52,7 +52,7 @@ fn main() -> ExitCode {
 async fn run(arguments: &Arguments) -> Result<(), String> {
     let listen = |kind| signal(kind).map_err(|error| error.to_string());
     let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
-    let stop = async move { drop(select(pin!(terminate.recv()), pin!(interrupt.recv())).await) }.shared();
+    let stop = async move { select(pin!(terminate.recv()), pin!(interrupt.recv())).map(drop).await }.shared();
     let client = connect::management(arguments.kubeconfig.as_deref()).await?;
     let address = arguments.listen;
     let listener = TcpListener::bind(address).await.map_err(|error| format!("cannot listen on {address}: {error}"))?;

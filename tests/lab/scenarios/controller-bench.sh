@@ -66,14 +66,24 @@ create_machines() {
   change vspheremachineconfigpools/pool/status "@$RUN/claims.json"
 }
 
+# cpu_seconds PID_FILE...
+cpu_seconds() {
+  local file
+  for file; do
+    cat "/proc/$(<"$file")/stat"
+  done | awk -v hertz="$(getconf CLK_TCK)" '{ ticks += $14 + $15 } END { print int(ticks / hertz) }'
+}
+
 # From the start of the process. The metric that ends the wait lags by up to a second.
 measure() {
-  local start=${EPOCHREALTIME/[.,]/} elapsed peak ticks
+  local start=${EPOCHREALTIME/[.,]/} elapsed peak own servers
+  servers=$(cpu_seconds "$RUN"/api-server-*.pid)
   start_own_controller 8081 --binding "VSphereMachine=$NAMESPACE"
   eventually 300 prints "$MACHINES" metric 8081 'configs.*settled.*Available'
   elapsed=$(((${EPOCHREALTIME/[.,]/} - start) / 1000)) peak=$(memory 8081 VmHWM)
-  ticks=$(awk '{ print $14 + $15 }' "/proc/$(<"$RUN/controllers/8081.pid")/stat")
-  note "$elapsed ms, peak $((peak / 1024)) MiB, $((ticks / $(getconf CLK_TCK))) s of its own CPU time, $(metric 8081 requests_total) requests"
+  own=$(cpu_seconds "$RUN/controllers/8081.pid") servers=$(($(cpu_seconds "$RUN"/api-server-*.pid) - servers))
+  note "$elapsed ms, peak $((peak / 1024)) MiB, $(metric 8081 requests_total) requests;" \
+    "CPU time $own s, and $servers s in the API servers; load $(cut -d ' ' -f 1 /proc/loadavg)"
   stop_controller 8081
   prints "$MACHINES" get secrets '[.items[].data["join-token"] // empty] | unique | length'
   prints "$MACHINES" get kubeadmconfigs '[.items[] | select(.status.ready)] | length'
