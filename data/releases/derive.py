@@ -23,6 +23,7 @@ NOBODY = 65534
 # The types whose values capiler can judge, by pflag's name for them.
 TYPES = {"": "bool", "duration": "duration", "ip": "ip", "Level": "int"}
 TYPES |= {name: "int" for name in ["int", "int32", "int64"]} | {name: "float" for name in ["float", "float32"]}
+PARSERS = {"ParseBool": "bool", "ParseInt": "int", "ParseFloat": "float", "invalid duration": "duration"}
 
 Key = tuple[str, ...]
 
@@ -106,20 +107,28 @@ def listed_flags(program: Path) -> dict[str, Flag]:
     return {name: Flag(kind, text) for name, kind, text in re.findall(entry, output(program, "--help"), re.MULTILINE)}
 
 
+def flag_type(program: Path, name: str, listed: Flag | None) -> str | None:
+    """None if there is no such flag. Where `--help` does not give the type, the complaint about a bad value does."""
+    if listed and (listed.type in TYPES or not listed.type[0].isupper()):
+        return TYPES.get(listed.type, "")
+    complaint = output(program, "--help", f"--{name}=x")
+    if "unknown flag" in complaint:
+        return None
+    return next((kind for sign, kind in PARSERS.items() if sign in complaint), "")
+
+
 def derive_flags(programs: Path, minor: str) -> Table:
     table = Table("flags", 2)
     cells: dict[Key, str] = {}
     for component in COMPONENTS:
         listed = listed_flags(programs / component)
         # A hidden flag is found only by asking for it by name.
-        unlisted = [name for owner, name in table.rows if owner == component and name not in listed]
-        hidden = [
-            name for name in unlisted if "unknown flag" not in output(programs / component, "--help", f"--{name}=1")
-        ]
-        cells |= {(component, name): "y" for name in [*listed, *hidden]}
-        for name, flag in listed.items():
-            table.put((component, name), "type", TYPES.get(flag.type, ""))
-    table.put_column(minor, dict(cells))
+        for name in sorted(listed.keys() | {name for owner, name in table.rows if owner == component}):
+            kind = flag_type(programs / component, name, listed.get(name))
+            if kind is not None:
+                cells[component, name] = "y"
+                table.put((component, name), "type", kind)
+    table.put_column(minor, cells)
     return table
 
 

@@ -38,10 +38,11 @@ pub(super) fn check(cluster: &Cluster, findings: &mut Findings) {
         let size = range.max_prefix_len() - range.prefix_len();
         if !(4..=20).contains(&size) {
             let (least, most) = (range.max_prefix_len() - 20, range.max_prefix_len() - 4);
-            let is_fatal = size < 4 || !cluster.pools[0].version.minor().takes_any_service_range();
+            let is_fatal = size < 4 || cluster.pools[0].version.minor().limits_service_range();
             let message = format!("the service range {range} is too {}", if size < 4 { "small" } else { "large" });
-            let finding = Finding::error(Code::RangeSize, range.span, message);
-            findings.extend(is_fatal.then(|| finding.help(format!("use a prefix length from {least} to {most}"))));
+            let severity = if is_fatal { Severity::Error } else { Severity::Warning };
+            let finding = Finding::new(severity, Code::RangeSize, range.span, message);
+            findings.push(finding.help(format!("use a prefix length from {least} to {most}")));
         }
     }
 }

@@ -79,9 +79,9 @@ impl Minor {
         self.0 >= 30
     }
 
-    /// Whether a service range may have more than 20 bits of addresses.
-    pub fn takes_any_service_range(self) -> bool {
-        self.0 >= 33
+    /// Whether kubeadm is known to refuse a service range of more than 20 bits.
+    pub fn limits_service_range(self) -> bool {
+        self.0 <= 34
     }
 
     /// Whether the kubelet checks pull credentials for an image that is already on the node.

@@ -44,7 +44,8 @@ impl Context<'_> {
             wire(&mut cluster.pools[0].bootstrap.kubeadm.cluster.value.api_server, settings);
         }
         let api_server = cluster.configuration().api_server.clone();
-        let flag = api_server.extra_args.0.get(FLAG);
+        // To the API server, an empty path is none.
+        let flag = api_server.extra_args.0.get(FLAG).filter(|path| !path.is_empty());
         let read_path = flag.map(|flag| host_path(&api_server, flag).unwrap_or_else(|| flag.value.clone()));
         let path = match (writer, flag.zip(read_path.clone())) {
             (Writer::User, Some((flag, path))) => self.take(AbsolutePath::parse(&flag.with(path))),
@@ -205,7 +206,7 @@ impl Context<'_> {
             return None;
         };
         let config = EncryptionConfig::parse(file.content.as_bytes()?);
-        self.take(config.map_err(|problem| unloadable(file.span, "this file", problem)))
+        self.take(config.map_err(|problem| unloadable(file.span, "this file", problem).allowable()))
     }
 }
 

@@ -71,6 +71,7 @@ fn kubernetes() {
         Case::with(MissingFeatureGate, kubelet, "enableSystemLogQuery: true", "enableSystemLogQuery: true, featureGates: {NodeLogQuery: true}"),
         Case::with(MissingFeatureGate, |list| gates_at("v1.35.0", list), "DRADeviceTaintRules=true", "DRADeviceTaintRules=true,DRADeviceTaints=true"),
         Case::with(MissingFeatureGate, |list| gates_at("v1.35.0", list), "GracefulNodeShutdown=false", "GracefulNodeShutdown=false,GracefulNodeShutdownBasedOnPodPriority=false,WindowsGracefulNodeShutdown=false"),
+        Case::of(MissingFeatureGate, &gates_at("v1.32.3", "AuthorizeWithSelectors=false"), &at("v1.32.3", &kubelet_flags("feature-gates: AuthorizeWithSelectors=false"))),
         between(MissingFeatureGate, &proxy("mode: nftables"), "v1.30.3", "v1.31.0"),
         between(UnknownAdmissionPlugin, &api_flags("enable-admission-plugins: 'NodeRestriction,SecurityContextDeny'"), "v1.30.0", "v1.29.4"),
         Case::with(UnknownAdmissionPlugin, api_flags, "disable-admission-plugins: Priorty", "disable-admission-plugins: Priority"),

@@ -46,6 +46,7 @@ fn network() {
         Case::with(OverlappingRanges, pods, "10.100.0.0/16", "10.112.0.0/16"),
         Case::with(RangeSize, pods, "10.244.0.0/25", "10.244.0.0/23"),
         Case::with(RangeSize, pods, "10.244.0.0/24", "10.244.0.0/23"),
+        Case::with(RangeSize, services, "10.96.0.0/11", "10.96.0.0/12"),
         Case::with(RangeSize, services, "10.96.0.0/29", "10.96.0.0/28"),
         Case::with(EndpointMismatch, configuration, "controlPlaneEndpoint: api.example.org", "controlPlaneEndpoint: api.example.org, apiServer: {certSANs: [192.0.2.10]}"),
         Case::with(EndpointMismatch, endpoint, "192.0.2.21", "192.0.2.11"),

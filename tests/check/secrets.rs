@@ -54,6 +54,7 @@ fn secrets() {
     prove("secrets", [
         Case::with(InvalidEncryption, key, "MDEyMzQ1Njc4OWFiY2Rl", "MDEyMzQ1Njc4OWFiY2RlZg=="),
         Case::edit(EncryptionNotWired, HCS, "mountPath: /etc/kubernetes,", "mountPath: /etc/other,", "mountPath: /etc/kubernetes/,"),
+        Case::with(EncryptionNotWired, api_flags, "encryption-provider-config: /etc/kubernetes/pki/a", "encryption-provider-config: ''"),
         Case::edit(MissingSecret, &vsphere(), "key: kubelet.json", "key: kubelet.jsno", "key: 'kubelet.json'"),
         Case::edit(InvalidSecret, &vsphere(), "stringData:", "data:", "data: {unused: '!'}\nstringData:"),
         Case::new(MissingKeyMaterial, verify_after(&edit(&stored, "192.0.2.11", "192.0.2.12"), 0), verify_after(&stored, 0)),
