@@ -16,9 +16,16 @@ create_network() {
   fi
 }
 
+# mac_address NIC_NUMBER ADDRESS: of the VM at that address.
+mac_address() {
+  printf '52:54:00:00:%02x:%02x' "$1" "${2##*.}"
+}
+
 # serve_dhcp ADDRESS: stands in for a cloud that gives one VM its address.
+# It is reserved, or the initramfs of an Ignition VM would take it.
 serve_dhcp() {
   printf '%s\n' 'interface br0' "start $1" "end $1" 'max_leases 1' "lease_file $RUN/leases" \
+    "static_lease $(mac_address 0 "$1") $1" \
     'option subnet 255.255.255.0' 'option router 192.0.2.1' 'option dns 192.0.2.1' >"$RUN/udhcpd.conf"
   touch "$RUN/leases"
   in_tree "$TOOLS_TREE" busybox udhcpd "$RUN/udhcpd.conf"

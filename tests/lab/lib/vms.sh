@@ -14,7 +14,7 @@ start_vm() {
   options+=(-drive "if=none,id=system,cache=unsafe,file=$node/system.qcow2" -device 'virtio-blk-pci,drive=system')
   for nic in 0 1; do
     options+=(-netdev "tap,id=nic$nic,ifname=$name-$nic,script=no,downscript=no"
-      -device "virtio-net-pci,netdev=nic$nic,romfile=,mac=$(printf '52:54:00:00:%02x:%02x' "$nic" "${address##*.}")")
+      -device "virtio-net-pci,netdev=nic$nic,romfile=,mac=$(mac_address "$nic" "$address")")
   done
   options+=("$@")
   if [[ -e $machine/config.ign ]]; then

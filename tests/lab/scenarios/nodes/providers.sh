@@ -1,22 +1,12 @@
 # shellcheck shell=bash
 # A worker from each provider's manifests, with its disks where that provider attaches them.
 
-test_providers() {
-  need_control_plane
-  start_vsphere_worker
-  start_virtio_worker dcs 2 "$NETWORK_MANAGER_WORKER" 192.0.2.34
-  serve_dhcp 192.0.2.35
-  start_virtio_worker hcs 10 "$NETWORKD_WORKER" 192.0.2.35
-  test_hcs
-  test_dcs
-  test_vsphere
-}
-
 # start_provider_worker PROVIDER SYSTEM_DISK ADDRESS QEMU_OPTION...
 start_provider_worker() {
   use_manifests "$1.yaml"
   require 'the manifests render' render "$RUN/$1" --media iso
   start_vm "$1" "$RUN/$1/lab/$1.lab.test" "${@:2}"
+  require 'the VM bootstraps' bootstraps "$1" "$BOOT_LIMIT"
 }
 
 # new_provider_disks PROVIDER GIB
@@ -27,23 +17,12 @@ new_provider_disks() {
   done
 }
 
-# start_virtio_worker PROVIDER GIB SYSTEM_DISK ADDRESS
-start_virtio_worker() {
+test_vsphere() {
   local disks
-  new_provider_disks "$1" "$2"
-  mapfile -t disks < <(virtio_disk "$1-containerd" && virtio_disk "$1-data" && virtio_disk "$1-raw")
-  start_provider_worker "$1" "$3" "$4" "${disks[@]}"
-}
-
-start_vsphere_worker() {
-  local disks
+  need_control_plane
   new_provider_disks vsphere 2
   mapfile -t disks < <(scsi_disk vsphere-raw 8 && scsi_disk vsphere-containerd 2 && scsi_disk vsphere-data 1)
   start_provider_worker vsphere "$NETWORK_MANAGER_WORKER" 192.0.2.33 -device pvscsi,id=scsi "${disks[@]}"
-}
-
-test_vsphere() {
-  require 'the vSphere worker bootstraps' bootstraps vsphere "$BOOT_LIMIT"
   check 'the Node has the whole name and the first address' has_node_ip vsphere.lab.test 192.0.2.33
   check 'cloud-init expanded the Jinja in a command' mentions '^vsphere(.lab.test)? vsphere$' on vsphere cat /var/lib/expanded
   check_vsphere_worker 'at first boot'
@@ -65,7 +44,11 @@ check_vsphere_worker() {
 }
 
 test_dcs() {
-  require 'the DCS worker bootstraps' bootstraps dcs "$BOOT_LIMIT"
+  local disks
+  need_control_plane
+  new_provider_disks dcs 2
+  mapfile -t disks < <(virtio_disk dcs-containerd && virtio_disk dcs-data && virtio_disk dcs-raw)
+  start_provider_worker dcs "$NETWORK_MANAGER_WORKER" 192.0.2.34 "${disks[@]}"
   check 'the Node has the short name, and NODE_IP was replaced' has_node_ip dcs 192.0.2.34
   check 'so was PROVIDER_ID' mentions '^dcs://.' node_field dcs .spec.providerID
   check 'hostname, hostname -f and /etc/hosts' has_names dcs dcs.lab.test 192.0.2.34
@@ -78,7 +61,12 @@ test_dcs() {
 }
 
 test_hcs() {
-  require 'the HCS worker bootstraps' bootstraps hcs "$BOOT_LIMIT"
+  local disks
+  need_control_plane
+  serve_dhcp 192.0.2.35
+  new_provider_disks hcs 10
+  mapfile -t disks < <(virtio_disk hcs-containerd && virtio_disk hcs-data && virtio_disk hcs-raw)
+  start_provider_worker hcs "$NETWORKD_WORKER" 192.0.2.35 "${disks[@]}"
   check 'the Node has the short name and the address from the platform' has_node_ip hcs 192.0.2.35
   check 'hostname, hostname -f and /etc/hosts' has_names hcs hcs.lab.test 192.0.2.35
   check_virtio_order hcs

@@ -14,9 +14,11 @@ test_bad_disks() {
     start_worker "${format::3}-missing" "$format" vm-1 31 "$NETWORKD_WORKER" containerd data raw
     start_worker "${format::3}-size" "$format" vm-2 32 "$NETWORKD_WORKER" containerd data raw scratch
     check "$format: a wrong-sized disk stops the bootstrap, and the console says so" \
-      stops_for_disk "${format::3}-size" 'scratch.*GiB'
+      stops_for_disk "${format::3}-size" 'scratch .* wrong size: 3G, not 1G'
     check "$format: a missing disk stops the bootstrap, and the console says so" \
-      stops_for_disk "${format::3}-missing" 'scratch'
+      stops_for_disk "${format::3}-missing" 'scratch .* is missing'
+    cut_power "${format::3}-size"
+    cut_power "${format::3}-missing"
     check "$format: neither VM formatted anything" are_blank vm-{1,2}-{containerd,data,raw,scratch}
   done
 }
@@ -25,7 +27,6 @@ stops_for_disk() {
   refuses_to_bootstrap "$1" "$BOOT_LIMIT" "$2"
   note "$(console "$1" | grep -Eo -m 1 "capiler: .*$2.*")"
   on "$1" sh -c 'sync && ! systemctl is-active containerd'
-  cut_power "$1"
 }
 
 test_guards() {
