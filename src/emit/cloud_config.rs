@@ -13,7 +13,7 @@ pub(super) fn write(host: &Host<'_>) -> String {
     let scripts = host.boot_commands.iter().chain(&host.commands).map(|command| &command.text);
     let accounts = host.accounts.iter().flat_map(|account| account.ssh_keys.iter().chain(&account.gecos));
     let mut texts = host.files.iter().map(|file| &file.content).chain(scripts).chain(accounts);
-    let is_template = texts.any(|content| matches!(content, Content::Jinja(_)));
+    let is_template = host.has_jinja_paths || texts.any(|content| matches!(content, Content::Jinja(_)));
 
     let mut config = Map::new();
     if let Some(hostname) = host.hostname {
@@ -31,7 +31,7 @@ pub(super) fn write(host: &Host<'_>) -> String {
     let disks = host.disk_setup;
     let config = config
         .with("bootcmd", commands(&host.boot_commands))
-        .with("write_files", host.files.iter().map(|entry| file(entry, is_template)).collect::<Value<'_>>())
+        .with("write_files", host.files.iter().map(|entry| file(host, entry, is_template)).collect::<Value<'_>>())
         .with(
             "disk_setup",
             disks.partitions.iter().map(|table| (&table.device, partition_table(table))).collect::<Map<'_>>(),
@@ -60,7 +60,7 @@ fn commands<'h>(commands: &'h [Command<'_>]) -> Value<'h> {
     commands.iter().map(|command| text(&command.text)).collect()
 }
 
-fn file<'h>(file: &'h File<'_>, is_template: bool) -> Map<'h> {
+fn file<'h>(host: &Host<'_>, file: &'h File<'_>, is_template: bool) -> Map<'h> {
     let bytes = file.content.as_bytes();
     // Base64 also shields from Jinja after a provider has parsed the document and written it again.
     let is_readable = |text: &&str| fits_block(text) && !(is_template && has_jinja_marker(text));
@@ -71,8 +71,9 @@ fn file<'h>(file: &'h File<'_>, is_template: bool) -> Map<'h> {
         None => (Some("b64"), BASE64_STANDARD.encode(bytes).into()),
     };
     let placed = Placed::new(file);
+    let expands_path = host.has_jinja_paths && !file.is_generated && has_jinja_marker(placed.path);
     Map::new()
-        .with("path", placed.path)
+        .with("path", if expands_path { Value::Template(placed.path.into()) } else { placed.path.into() })
         .with("permissions", placed.mode.to_string())
         .with("owner", placed.owner.map(|owner| owner.names().join(":")))
         .with("append", placed.append.then_some(true))

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Command, Content, File, Host, Origin, Timing, UNIT_DIRECTORY};
 use super::{credentials, disks, guard, kernel, names, portable, steps, user, vip};
 use crate::diagnostic::{Code, Finding, Findings};
-use crate::model::{Machine, Mode, Owner, PoolRole, Role, is_within};
+use crate::model::{Machine, Mode, Owner, PoolRole, Role, TextKind, is_within};
 use crate::secrets::{Disclosure, KeyPair, Material};
 
 /// What a node gets besides its manifests.
@@ -33,6 +33,7 @@ pub(crate) fn build<'m>(machine: Machine<'m>, inputs: Inputs<'m>, findings: &mut
         owns_hosts_file: false,
         nics: if pool.platform.configures_network { machine.nics() } else { &[] },
         files: Vec::new(),
+        has_jinja_paths: bootstrap.files.iter().any(|file| file.path_kind == TextKind::Jinja),
         enabled_units: Vec::new(),
         accounts: Vec::new(),
         ntp: bootstrap.ntp.as_ref(),

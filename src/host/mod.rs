@@ -11,6 +11,7 @@ mod kernel;
 mod names;
 mod network_files;
 mod portable;
+mod shell;
 mod steps;
 mod template;
 mod user;
@@ -34,6 +35,8 @@ pub(crate) struct Host<'m> {
     pub nics: &'m [Nic],
     /// Ours and then the user's. A path comes twice only to be appended to.
     pub files: Vec<File<'m>>,
+    /// Whether the paths of the user's files hold Jinja for cloud-init.
+    pub has_jinja_paths: bool,
     /// Those that start in every boot.
     pub enabled_units: Vec<Cow<'m, str>>,
     pub accounts: Vec<Account<'m>>,

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use minijinja::{Value, context};
 
 use super::builder::Builder;
+use super::shell::Script;
 use super::template::{fixed, render, shell_word};
 use super::{Content, Origin, Timing, portable};
 use crate::kubeadm;
@@ -60,11 +61,15 @@ fn name_step(builder: &mut Builder<'_, '_>, name: &str) {
 
 /// They stand in the script as written, so that they share variables and the directory.
 fn run_users<'m>(builder: &mut Builder<'m, '_>, commands: &'m [UserText], field: &'static str) {
+    let mut script = Script::default();
     for (index, command) in commands.iter().enumerate() {
-        name_step(builder, &format!("{field}[{index}]"));
+        if script.is_closed() {
+            name_step(builder, &format!("{field}[{index}]"));
+        }
+        script.add(command.as_str());
         let command = builder.command(command, field);
         builder.host.commands.push(command);
-        if builder.machine.pool.bootstrap.on_failure == OnFailure::Stop {
+        if script.is_closed() && builder.machine.pool.bootstrap.on_failure == OnFailure::Stop {
             // A provider that merges commands may drop a line that comes twice.
             let mark = if builder.machine.cluster.is_bound() { format!(" # {field}[{index}]") } else { String::new() };
             builder.run(format!("case $? in 0) ;; *) exit 1 ;; esac{mark}"), builder.pool_origin());
@@ -112,6 +117,12 @@ fn check_mounts(builder: &mut Builder<'_, '_>) {
         builder.add_text("/etc/capiler/check-mounts.sh", fixed!("check-mounts.sh"), Mode::PROGRAM, origin);
         builder.run(format!("bash /etc/capiler/check-mounts.sh {} || exit 1", targets.join(" ")), origin);
     }
+    // kubeadm wants etcd's directory empty, and a new ext4 filesystem is not.
+    let (data, mounts) = (etcd_directory(builder), &builder.host.disk_setup.mounts);
+    if let Some(mount) = mounts.iter().find(|mount| mount.target() == Some(data.trim_end_matches('/'))) {
+        let command = format!("rmdir {} 2>/dev/null || true", shell_word(&format!("{data}/lost+found")));
+        builder.run(command, Origin::new("mounts", mount.span));
+    }
 }
 
 fn join_script(builder: &Builder<'_, '_>) -> String {
@@ -146,13 +157,17 @@ fn predecessor(builder: &Builder<'_, '_>) -> Option<String> {
 }
 
 fn etcd(builder: &Builder<'_, '_>) -> Value {
-    let local = builder.machine.cluster.configuration().etcd.local.as_ref();
     let members: Vec<_> =
         builder.peers().filter_map(|peer| Some(SocketAddr::new(peer.node_ip()?, 2379).to_string())).collect();
     let address = builder.machine.node_ip().filter(|_| !members.is_empty());
     context! {
         members,
-        data => local.and_then(|etcd| given(&etcd.data_dir)).map_or("/var/lib/etcd", |directory| directory.trim()),
+        data => etcd_directory(builder),
         peer_url => address.map(|address| format!("https://{}", SocketAddr::new(address, 2380))),
     }
+}
+
+fn etcd_directory<'m>(builder: &Builder<'m, '_>) -> &'m str {
+    let local = builder.machine.cluster.configuration().etcd.local.as_ref();
+    local.and_then(|etcd| given(&etcd.data_dir)).map_or("/var/lib/etcd", |directory| directory.trim())
 }

@@ -18,7 +18,10 @@ pub(super) fn add(builder: &mut Builder<'_, '_>) {
             (None, other) => Content::Bytes(other.as_bytes().unwrap_or_default()),
         };
         builder.user_files.push(File {
-            path: file.path.as_str().into(),
+            path: match file.path_kind {
+                TextKind::Placeholders => builder.machine.fill(file.path.as_str()),
+                TextKind::Literal | TextKind::Jinja => file.path.as_str().into(),
+            },
             content,
             mode: file.mode,
             owner: file.owner.clone(),

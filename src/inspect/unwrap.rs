@@ -36,6 +36,13 @@ impl Listing<'_> {
             self.found("gzip");
             return self.add(plain, depth + 1);
         }
+        if content.get(0x8001..0x8006) == Some(b"CD001") {
+            return Err(self.refusal(
+                Code::UnknownUserData,
+                "is an ISO image",
+                "inspect the `user-data` or `config.ign` in it",
+            ));
+        }
         let mut sources = Sources::new();
         sources.add(if depth == 0 { self.name.to_owned() } else { format!("{}, unwrapped", self.name) }, content);
         if let Some(finding) = sources.rejected().first() {
@@ -63,7 +70,20 @@ impl Listing<'_> {
             Ok(())
         } else if let Some(parts) = mime::parts(whole) {
             self.found("MIME archive");
-            parts.into_iter().try_for_each(|part| self.add(part.into(), depth + 1))
+            for (index, part) in parts.into_iter().enumerate() {
+                match self.add(part, depth + 1) {
+                    Err(report) if report.diagnostics().iter().all(|found| found.code() == Code::UnknownUserData) => {
+                        self.push(
+                            ItemKind::Setting,
+                            format!("part {}", index + 1),
+                            "of another type",
+                            Place { field: "MIME", ..place },
+                        );
+                    }
+                    other => other?,
+                }
+            }
+            Ok(())
         } else if let Some(decoded) = decode_base64(whole.as_bytes()).filter(|decoded| !decoded.is_empty()) {
             self.found("base64");
             self.add(decoded, depth + 1)

@@ -94,7 +94,10 @@ impl<'m> Writer<'m, '_> {
                 Some(Value::Bool(switch)) => Some(switch.to_string()),
                 other => other.and_then(Value::as_str).map(str::to_owned),
             };
-            if let Some(text) = text {
+            let name = fields.get("name").and_then(Value::as_str).unwrap_or_default();
+            // Its name says whether it is a secret.
+            let setting = text.map(|text| self.disclosure.text(&format!("{name}={text}")).into_owned());
+            if let Some(text) = setting.and_then(|setting| Some(setting.strip_prefix(name)?.get(1..)?.to_owned())) {
                 fields.set("value", self.fill(text.into(), variable.span));
             }
             fields

@@ -1,13 +1,13 @@
 //! The kinds that are read, and the type that each is read into.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::common::{ApiEndpoint, Templated};
 use super::document::Document;
 use super::kubeadm::KubeadmConfigSpec;
 use super::survey::Survey;
 use super::{Secret, Store, catalog, cluster_api, dcs, hcs, node, vsphere};
-use crate::diagnostic::Findings;
+use crate::diagnostic::{Findings, Span};
 use crate::yaml::Text;
 
 pub(super) const OWN: &str = "capiler.dev";
@@ -25,6 +25,8 @@ macro_rules! manifests {
             pub secrets: Store<Secret>,
             /// The endpoints of other providers' cluster kinds, by kind.
             pub other_endpoints: HashMap<String, Store<ApiEndpoint>>,
+            /// Where the Clusters are named whose status says that they run.
+            pub running: HashSet<Span>,
             /// The names of ClusterClasses, which are not read.
             pub cluster_classes: Vec<Text>,
             pub survey: Survey,

@@ -141,6 +141,9 @@ impl<'n> Loader<'n, '_> {
             Entry::Occupied(first) => return document.repeats(first.get()),
             Entry::Vacant(entry) => entry.insert(document),
         };
+        if is_running(root) {
+            self.manifests.running.insert(document.name.span);
+        }
         if is_secret {
             let secret = document.secret(self.findings);
             document.insert(&mut self.manifests.secrets, secret, self.findings);
@@ -152,6 +155,13 @@ impl<'n> Loader<'n, '_> {
         }
         Ok(())
     }
+}
+
+/// Whether a Cluster's status, in either version, says that `kubeadm init` has run.
+fn is_running(root: &Node<'_>) -> bool {
+    ["status.initialization.controlPlaneInitialized", "status.controlPlaneReady"]
+        .iter()
+        .any(|path| root.is_true_at(path))
 }
 
 fn type_of(root: &Node<'_>) -> Result<(Text, Text), Finding> {
@@ -183,7 +193,9 @@ fn may_be_object(root: &Node<'_>) -> bool {
 /// Unrelated kinds are skipped, but one that may stand for machines must not vanish in silence.
 fn refuse_near_miss(root: &Node<'_>, group: &str, api_version: &Text, kind: &Text) -> Result<(), Finding> {
     let misspelt_group = |&&(known, name): &&(&str, &str)| {
-        name == kind.value && (closest(group, [known]).is_some() || group.ends_with(CORE) || group.is_empty())
+        // Another project may have a Cluster or a Machine. Kubernetes' own groups have no dot.
+        let is_mistaken = closest(group, [known]).is_some() || group.ends_with(CORE) || !group.contains('.');
+        name == kind.value && (is_mistaken || root.at("spec.template.spec.bootstrap.configRef").is_some())
     };
     if let Some((known, _)) = KINDS.iter().find(misspelt_group) {
         let message = format!("there is no {kind} in `{api_version}`");

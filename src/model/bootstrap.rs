@@ -1,6 +1,6 @@
 //! What a pool's KubeadmConfigSpec asks for, checked.
 
-use super::{AbsolutePath, Dialect, DiskSetup, IgnitionExtras, Mode, Owner, UserText, Word};
+use super::{AbsolutePath, Dialect, DiskSetup, IgnitionExtras, Mode, Owner, TextKind, UserText, Word};
 use crate::diagnostic::Span;
 use crate::manifest::kubeadm::{ClusterConfiguration, InitConfiguration, JoinConfiguration};
 use crate::yaml::Spanned;
@@ -42,6 +42,7 @@ pub(crate) enum OnFailure {
 #[derive(Clone)]
 pub(crate) struct UserFile {
     pub path: AbsolutePath,
+    pub path_kind: TextKind,
     pub content: FileContent,
     pub mode: Mode,
     pub owner: Owner,

@@ -6,6 +6,7 @@ mod catalog;
 mod cluster;
 mod disk;
 mod extras;
+mod jinja;
 mod machine;
 mod network;
 mod pool;

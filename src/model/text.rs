@@ -5,9 +5,9 @@
 
 use std::borrow::Cow;
 
-use super::Format;
+use super::{Format, jinja};
 use crate::diagnostic::{Code, Finding, Findings, Severity, Span};
-use crate::yaml::{fits_block, has_jinja_marker};
+use crate::yaml::has_jinja_marker;
 
 #[derive(Clone)]
 pub(crate) struct UserText {
@@ -103,12 +103,15 @@ impl Dialect {
     pub fn read(self, text: &str, span: Span, usage: Usage, findings: &mut Findings) -> UserText {
         let kind = match self {
             Self::ClusterApi { written_for, output, known } if has_jinja_marker(text) => {
-                let is_jinja = fits_block(text) && minijinja::Environment::empty().template_from_str(text).is_ok();
+                let verdict = jinja::judge(text);
+                let is_jinja = verdict.is_template();
+                if written_for == Format::CloudConfig
+                    && let Some(finding) = verdict.finding(span)
+                {
+                    findings.push(finding);
+                }
                 match (written_for, output) {
-                    (Format::CloudConfig, _) if !is_jinja => {
-                        findings.push(invalid_jinja(span));
-                        TextKind::Literal
-                    }
+                    (Format::CloudConfig, _) if !is_jinja => TextKind::Literal,
                     (Format::CloudConfig, Format::CloudConfig) => TextKind::Jinja,
                     _ => {
                         let must_expand = written_for == Format::CloudConfig || usage == Usage::Setting;
@@ -123,15 +126,6 @@ impl Dialect {
         let end = if kind == TextKind::Jinja { text.trim_end_matches('\n').len() + 1 } else { text.len() };
         UserText { text: text[..end.min(text.len())].to_owned(), kind, span }
     }
-}
-
-fn invalid_jinja(span: Span) -> Finding {
-    Finding::warning(
-        Code::InvalidJinja,
-        span,
-        "this has `{{`, `{%` or `{#` but is not valid Jinja, so it is kept as written",
-    )
-    .help("Cluster API's own provider would fail on it; to mean it literally, use `encoding: base64` or `{% raw %}`")
 }
 
 fn report_leftovers(text: &str, span: Span, known: Known, is_jinja: bool, must_expand: bool, findings: &mut Findings) {

@@ -81,6 +81,12 @@ impl AbsolutePath {
         if text.contains(char::is_control) {
             return refuse("holds a control character", "remove the tab or line break");
         }
+        if text.get(1..3).is_some_and(|drive| drive == ":/" || drive == ":\\") {
+            return refuse(
+                "is a Windows path",
+                "capiler serves Linux nodes only; leave Windows machines out of the input",
+            );
+        }
         if !text.trim().starts_with('/') {
             return refuse("is not absolute", "start it with `/`");
         }

@@ -24,9 +24,21 @@ pub(super) fn resolve<'a>(
     groups: &[Group<'a>],
 ) -> Option<Cluster> {
     context.take(require_generated_objects(context, cluster, groups))?;
+    let kind = cluster.spec.control_plane_ref.as_ref().and_then(|reference| reference.kind.as_ref());
+    if let Some(kind) =
+        kind.filter(|kind| context.request.subject.is_none() && closest(kind, ["KubeadmControlPlane"]).is_none())
+    {
+        let message = format!("capiler does not read a cluster whose control plane is a `{kind}`");
+        context.report(
+            Finding::error(Code::Unsupported, kind.span, message)
+                .help("leave it out, or choose another with `--cluster`"),
+        );
+        return None;
+    }
     let (manifests, defaults) = (context.manifests, ClusterSettingsSpec::default());
     let settings =
         manifests.settings.get(cluster.namespace(), &cluster.name).map_or(&defaults, |settings| &settings.spec);
+    report_second_start(context, cluster);
     let provider = provider(context, cluster);
     let (request, contract) = (context.request, binding::contract(cluster));
     let control_plane = if request.subject.is_none() { control_plane(context, cluster, groups) } else { None };
@@ -76,6 +88,17 @@ pub(super) fn resolve<'a>(
         Scene { manifests, object, control_plane, groups, cluster: &cluster, has_gaps }.check(context.findings);
     }
     Some(cluster)
+}
+
+/// A status among the manifests changes no output, but a second `kubeadm init` is never meant.
+fn report_second_start(context: &mut Context<'_>, cluster: &Object<ClusterSpec>) {
+    let (request, name) = (context.request, &cluster.name);
+    let starts = request.is_bootable && !request.is_initialized && request.state.is_none() && request.subject.is_none();
+    if starts && context.manifests.running.contains(&name.span) {
+        let message = format!("the status of `{name}` says that it runs, and this output starts it anew");
+        let help = "pass `--initialized` or `--state`, with the cluster's own CAs in the secrets file";
+        context.report(Finding::warning(Code::AlreadyRunning, name.span, message).help(help));
+    }
 }
 
 /// Expanding a ClusterClass takes patches and extensions that only a management cluster can run.

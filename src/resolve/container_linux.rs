@@ -203,6 +203,7 @@ impl Reader<'_, '_> {
         let (mode, owner) = (Mode::PUBLIC, Owner::default());
         self.files.push(UserFile {
             path,
+            path_kind: TextKind::Literal,
             content,
             mode,
             owner,

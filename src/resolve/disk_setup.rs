@@ -74,8 +74,10 @@ impl Context<'_> {
     }
 
     fn mount(&mut self, row: &Spanned<Vec<Text>>, filesystems: &[Filesystem], dialect: Dialect) -> Option<Mount> {
-        let mut columns = self.each(row, |column| single_word(column, "mounts"));
-        if columns.len() != row.len() {
+        // `[ephemeral0, null]` is how cloud-init's own examples cancel a mount.
+        let written = if row.len() == 2 && row[1].is_empty() { &row[..1] } else { row };
+        let mut columns = self.each(written, |column| single_word(column, "mounts"));
+        if columns.len() != written.len() {
             return None;
         }
         let labelled = filesystems.iter().find(|filesystem| filesystem.label.as_ref() == columns.first());

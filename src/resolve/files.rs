@@ -48,6 +48,7 @@ impl Context<'_> {
         };
         Some(UserFile {
             content: written.and_then(|written| self.content(file, written, scope)).unwrap_or(FileContent::Unknown),
+            path_kind: scope.dialect.read(&file.path, file.path.span, Usage::Setting, self.findings).kind,
             path: path?,
             mode,
             owner,

@@ -66,7 +66,10 @@ impl Consumer<'_> {
     /// The name of its `number`th machine, for one that no slot names.
     pub fn machine_name(&self, number: usize) -> Result<Spanned<Hostname>, Finding> {
         let infix = if self.role == PoolRole::ControlPlane { "-cp" } else { "" };
-        let name = self.name.with(format!("{}{infix}-{number}", self.name));
+        let whole = format!("{}{infix}-{number}", self.name);
+        // A generated name may fill a DNS label already, and its random part is at its end.
+        let excess = if whole.contains('.') { 0 } else { whole.ceil_char_boundary(whole.len().saturating_sub(63)) };
+        let name = self.name.with(whole[excess..].trim_start_matches(|first| excess > 0 && first == '-').to_owned());
         Hostname::parse(&name, "machine name").map(|hostname| name.with(hostname))
     }
 }

@@ -45,7 +45,8 @@ pub(crate) fn mask_url(url: &str) -> String {
 
 fn replace(text: &str, choose: fn(&'static str) -> &'static str) -> Cow<'_, str> {
     let mut found: Vec<Found> = private_keys(text).chain(password_hashes(text)).chain(tokens(text)).collect();
-    found.extend(named_values(text));
+    found.extend(named_values(text).into_iter().chain(values_after_words(text)).chain(url_passwords(text)));
+    found.extend(new_passwords(text));
     if found.is_empty() {
         return text.into();
     }
@@ -90,9 +91,56 @@ fn tokens(text: &str) -> impl Iterator<Item = Found> {
     })
 }
 
+/// What follows `--password`, `Bearer` and the like after a space.
+fn values_after_words(text: &str) -> impl Iterator<Item = Found> {
+    let words = ["--password ", "--token ", "--certificate-key ", "Bearer "].into_iter();
+    words.flat_map(|word| text.match_indices(word)).filter_map(|(index, word)| {
+        let start = text.len() - text[index + word.len()..].trim_start_matches(['"', '\'']).len();
+        let value = &text[start..start + run(&text[start..], "+/=._-")];
+        (value.len() >= 4 && !value.starts_with(['-', '/']) && !is_token(value)).then_some((
+            start,
+            start + value.len(),
+            "preview",
+        ))
+    })
+}
+
+/// The password in `scheme://user:password@host`.
+fn url_passwords(text: &str) -> impl Iterator<Item = Found> {
+    text.match_indices("://").filter_map(|(index, marker)| {
+        let (start, rest) = (index + marker.len(), &text[index + marker.len()..]);
+        let authority = rest.split(|character: char| character.is_whitespace() || "/\"'".contains(character)).next()?;
+        let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
+        let start = start + user.len() + 1;
+        (!password.starts_with(['$', '{'])).then_some((start, start + password.len(), "preview"))
+    })
+}
+
+/// The password in `echo user:password | chpasswd`.
+fn new_passwords(text: &str) -> impl Iterator<Item = Found> {
+    let lines =
+        text.split_inclusive('\n').scan(0, |start, line| Some((std::mem::replace(start, *start + line.len()), line)));
+    lines.filter(|(_, line)| line.contains("chpasswd")).filter_map(|(start, line)| {
+        let given = line.rsplit_once('|')?.0.trim_end().trim_end_matches(['"', '\'']);
+        let (user, password) = given.split_once(':')?;
+        (!password.starts_with('$')).then_some((start + user.len() + 1, start + given.len(), "preview"))
+    })
+}
+
 /// The values of `secret: …`, `password = "…"` and the like.
 fn named_values(text: &str) -> Vec<Found> {
-    const NAMES: [&str; 8] = ["secret", "password", "passwd", "token", "auth", "key-data", "accesskey", "secretkey"];
+    const NAMES: [&str; 10] = [
+        "certificatekey",
+        "certificate-key",
+        "secret",
+        "password",
+        "passwd",
+        "token",
+        "auth",
+        "key-data",
+        "accesskey",
+        "secretkey",
+    ];
     let ends_in_name = |before: &[u8]| {
         NAMES.iter().any(|name| {
             before.len() >= name.len() && before[before.len() - name.len()..].eq_ignore_ascii_case(name.as_bytes())
@@ -146,6 +194,11 @@ mod tests {
             r#"{"secret":"MARKER"}"#,
             "password = \"two MARKER words\"",
             "export API_TOKEN=MARKER",
+            "certificateKey: MARKER",
+            "kubeadm join --certificate-key MARKER --v 2",
+            "curl -H 'Authorization: Bearer MARKER.a' b",
+            "export HTTP_PROXY=http://me:MARKER@proxy:3128",
+            "echo 'root:MARKER' | chpasswd",
             "usermod -p '$6$salt$MARKERMARKERMARKERMARKER' ops",
             "kubeadm join --token abcdef.marker0123456789 host",
         ] {
@@ -158,6 +211,7 @@ mod tests {
         for text in [
             "resources: [secrets]",
             "token=$(cat /x)",
+            "login --password \"$P\" https://host:443/a@b",
             "secret:\n  name: a",
             "token: /var/run/t",
             "awk '{print $1$2}'",

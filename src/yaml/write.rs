@@ -103,7 +103,7 @@ impl Writer {
                 return;
             }
             Value::Template(text) => return self.template(text, indent),
-            Value::Text(text) if self.suits_block(text) => return self.block(text, indent),
+            Value::Text(text) if self.suits_block(text) => return self.block(text, indent, false),
             Value::Text(text) => self.inline(text),
             Value::Map(_) => self.out.push_str("{}"),
             Value::List(_) => self.out.push_str("[]"),
@@ -127,16 +127,27 @@ impl Writer {
     }
 
     fn template(&mut self, text: &str, indent: usize) {
-        self.block(text, indent);
+        // A `-` at either end would strip the white space that the YAML around it needs.
+        let guard = |strips: bool| if strips { "{{ '' }}" } else { "" };
+        let body = text.trim_end_matches('\n');
+        let before = guard(["{{-", "{%-", "{#-"].iter().any(|start| body.trim_start().starts_with(start)));
+        let after = guard(["-}}", "-%}", "-#}"].iter().any(|end| body.trim_end().ends_with(end)));
+        let text = &[before, body, after, &text[body.len()..]].concat();
+        // The line after a statement starts with the statement's indentation too.
+        let is_indented = text.starts_with([' ', '\t', '\n'])
+            || !before.is_empty()
+            || text.starts_with("{%")
+            || text.starts_with("{#");
+        self.block(text, indent, is_indented);
         // Jinja eats the newline after a final `%}` or `#}`, which would join the next line to this one.
         if text.trim_end_matches('\n').ends_with("%}") || text.trim_end_matches('\n').ends_with("#}") {
             self.out.push('\n');
         }
     }
 
-    fn block(&mut self, text: &str, indent: usize) {
+    fn block(&mut self, text: &str, indent: usize, states_indent: bool) {
         self.out.push('|');
-        if text.starts_with([' ', '\t', '\n']) {
+        if states_indent {
             self.out.push('2');
         }
         self.out.push_str(if text.ends_with('\n') { "\n" } else { "-\n" });

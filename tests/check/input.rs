@@ -34,6 +34,11 @@ fn commands(count: usize) -> String {
     spec(&format!("preKubeadmCommands: [{}]", "a, ".repeat(count)))
 }
 
+fn running(options: Options) -> Report {
+    let manifests = edit(ANY_PROVIDER, "spec:", "status: {initialization: {controlPlaneInitialized: true}}\nspec:");
+    try_compile(&manifests, &options.bootable(now())).unwrap().report().clone()
+}
+
 fn inspected(content: &str) -> Report {
     capiler::Inspection::new("user-data", content).err().unwrap_or_default()
 }
@@ -63,6 +68,8 @@ fn input() {
         Case::of(UnknownKind, &edit(HCS, "kind: MachineDeployment", "kind: MachineDeploymnet"), &format!("{HCS}{DRAIN_RULE}")),
         Case::of(UnknownKind, &edit(HCS, "kind: MachineDeployment", "kind: Deployments"), &format!("{HCS}{DRAIN_RULE}")),
         Case::edit(UnknownKind, HCS, "kind: Cluster", "kind: Ｃｌｕｓｔｅｒ", "kind: Cluster"),
+        Case::edit(UnknownKind, HCS, "cluster.x-k8s.io/v1beta1\nkind: MachineD", "apps/v1\nkind: MachineD", "cluster.x-k8s.io/v1beta1\nkind: MachineD"),
+        Case::new(AlreadyRunning, running(Options::new()), running(Options::new().initialized())),
         quick(DuplicateObject, "name: quickstart-workers", "name: quickstart-cp", "name: quickstart"),
         quick(WrongType, "vrid: 51", "vrid: '51'", "vrid: 0x33"),
         quick(WrongType, "[192.0.2.2]", "192.0.2.2", "['192.0.2.2']"),

@@ -199,3 +199,33 @@ fn commands_keep_their_order_their_repeats_and_their_formats_policy() {
             .contains("a && b\ncase $? in")
     );
 }
+
+#[test]
+fn a_filesystem_for_etcd_is_emptied_of_lost_and_found() {
+    let model = preview(&small_cluster("kubeadm: {mounts: [[LABEL=etcd, /var/lib/etcd]]}", ""));
+    let script = Node::of(&model, "cp").script();
+    assert!(script.find("rmdir /var/lib/etcd/lost+found").unwrap() < script.find("kubeadm init").unwrap());
+}
+
+#[test]
+fn a_preview_masks_a_components_secret_variable() {
+    let variables = "[{name: VAULT_TOKEN, value: MARKER}, {name: GOGC, value: '50'}]";
+    let manifests =
+        small_cluster(&format!("kubeadm: {{clusterConfiguration: {{apiServer: {{extraEnvs: {variables}}}}}}}"), "");
+    let config = |model| Node::of(&model, "cp").rendered.kubeadm_config().to_owned();
+    assert!(config(bootable(&manifests)).contains("MARKER"));
+    assert!(!config(preview(&manifests)).contains("MARKER") && config(preview(&manifests)).contains("\"50\""));
+}
+
+#[test]
+fn nothing_of_ours_lands_inside_a_construct_that_spans_entries() {
+    let entries = ["if true; then", "cat <<END |", "a", "END", "tee /a", "else", "b", "fi"];
+    let model = preview(&small_cluster("", &format!("kubeadm: {{preKubeadmCommands: {entries:?}}}")));
+    assert!(Node::of(&model, "w").script().contains(&format!("[0]'\n{}\ncase $? in", entries.join("\n"))));
+}
+
+#[test]
+fn a_row_of_mounts_may_cancel_one_of_cloud_inits_own() {
+    let model = preview(&cloud_config_worker("mounts: [[ephemeral0, null]]"));
+    assert_eq!(Node::of(&model, "bank-worker-1").config["mounts"], yaml("[[ephemeral0]]"));
+}

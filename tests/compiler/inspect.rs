@@ -118,13 +118,27 @@ fn a_mime_archive_is_listed_part_by_part() {
         Content-Type: text/cloud-config\r\nContent-Transfer-Encoding: base64\r\n\r\nI2Nsb3VkLWNvbmZpZwpydW5jbWQ6IFthXQo=\r\n\
         --==B==\r\nContent-Type: text/x-shellscript\r\n\r\n#!/bin/sh\r\nb\r\n--==B==--\r\n";
     let inspection = Inspection::new("a", archive).unwrap();
-    assert_eq!(inspection.description(), "MIME archive, base64, cloud-config, script");
+    assert_eq!(inspection.description(), "MIME archive, cloud-config, script");
     assert!(
         inspection
             .items()
             .iter()
             .map(|item| (item.kind(), item.name()))
             .eq([(ItemKind::Command, "a"), (ItemKind::Command, "#!/bin/sh\nb")])
+    );
+}
+
+#[test]
+fn a_mime_part_is_known_by_its_type_and_an_unknown_one_is_still_listed() {
+    let part = |kind, content| format!("--B\nContent-Type: text/{kind}\n\n{content}\n");
+    let parts = [
+        part("cloud-config", "runcmd: [a]"),
+        part("x-include-url", "file:///etc/b"),
+        part("part-handler", "def c(): 1"),
+    ];
+    assert_eq!(
+        outline(&format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=B\n\n{}--B--", parts.concat())),
+        ["Config file:///etc/b []", "Setting part 3 [of another type]", "Command a []"]
     );
 }
 

@@ -66,3 +66,49 @@ fn node_ip_is_replaced_as_a_whole_word_in_kubeadms_settings_only() {
     assert_eq!(node.kubelet_flag("root-dir"), Some("192.0.2.121:1 CP_NODE_IP_1 ${NODE_IP}"));
     assert!(node.script().contains("\nNODE_IP=1\n"));
 }
+
+/// The worker's cloud-config after a pass of Jinja with cloud-init's settings.
+fn expanded(spec: &str) -> Value {
+    let model = preview(&cloud_config_worker(spec));
+    let rendered = model.slot("bank", "bank-worker-1").unwrap().render().unwrap();
+    let mut environment = minijinja::Environment::new();
+    environment.set_syntax(minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).build().unwrap());
+    yaml(&environment.render_str(rendered.user_data(), minijinja::context! { local_hostname => "h" }).unwrap())
+}
+
+#[test]
+fn white_space_control_stays_inside_its_own_text() {
+    for text in [
+        r"{% if true %}\n{{ local_hostname }}\n{% endif %}\nb",
+        "{{- local_hostname -}}",
+        "{%- for a in [1] %}h{% endfor -%}",
+    ] {
+        let config = expanded(&format!(r#"files: [{{path: /a, content: "{text}"}}], preKubeadmCommands: ["{text}"]"#));
+        let content = items(&config["write_files"]).last().unwrap()["content"].as_str().unwrap();
+        assert_eq!(content.split_whitespace().next(), Some("h"), "{text}");
+        assert!(
+            items(&config["runcmd"]).last().unwrap().as_str().unwrap().starts_with("bash /etc/capiler/join.sh"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_files_path_is_a_template_too() {
+    let config = expanded("files: [{path: '/opt/{{ local_hostname }}.conf'}]");
+    assert_eq!(items(&config["write_files"]).last().unwrap()["path"], "/opt/h.conf");
+}
+
+#[test]
+fn another_programs_template_is_kept_as_written_with_a_warning() {
+    for text in ["{{ item.name }}", "{{ value | humanize }}"] {
+        let spec = format!("files: [{{path: /a, content: '{text}'}}]");
+        assert_eq!(codes(&diagnose(&cloud_config_worker(&spec))), [capiler::Code::InvalidJinja]);
+        assert_eq!(Node::of(&preview(&cloud_config_worker(&spec)), "bank-worker-1").text("/a"), format!("{text}\n"));
+    }
+}
+
+#[test]
+fn a_statement_across_entries_is_refused() {
+    assert!(diagnose(&cloud_config_worker("preKubeadmCommands: ['{% if region %}', a, '{% endif %}']")).has_errors());
+}

@@ -134,3 +134,23 @@ fn file_discovery_writes_the_kubeconfig_and_needs_no_token() {
     assert_eq!((&exec["env"][0]["value"], &exec["interactiveMode"]), (&"MARKER".into(), &"Never".into()));
     assert!(!Node::of(&preview(&manifests), "w").rendered.user_data().contains("MARKER"));
 }
+
+#[test]
+fn an_autoscalers_minimum_stands_in_for_replicas() {
+    let annotated =
+        "name: studio-flatcar, annotations: {cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: '4'},";
+    let manifests = edit(&edit(ANY_PROVIDER, "name: studio-flatcar,", annotated), "  replicas: 2\n", "");
+    assert_eq!(preview(&manifests).machines().count(), 8);
+}
+
+#[test]
+fn the_longest_name_still_leaves_room_for_a_number() {
+    let model = preview(&ANY_PROVIDER.replace("studio-flatcar", &format!("{}-x7k2p", "a".repeat(57))));
+    assert!(model.machines().any(|machine| machine.name().ends_with("a-x7k2p-2") && machine.name().len() == 63));
+}
+
+#[test]
+fn a_hosted_control_plane_is_refused_with_the_way_around_it() {
+    let report = diagnose(&edit(ANY_PROVIDER, "kind: KubeadmControlPlane, name", "kind: ManagedControlPlane, name"));
+    assert!(codes(&report) == [Code::Unsupported] && report.to_string().contains("--cluster"), "{report}");
+}

@@ -16,7 +16,7 @@ pub struct Inspect {
     /// Cloud-config or Ignition: raw, gzipped, in base64 or in a Secret. Give - for standard input
     #[arg(value_name = "FILE")]
     path: PathBuf,
-    /// Print this file or unit of the node
+    /// Print this file or unit of the node, or the commands under a field such as runcmd
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
     /// Do not hide keys, tokens and passwords

@@ -10,8 +10,15 @@ const NAME_WIDTH: usize = 72;
 /// A longer detail pushes only its own line.
 const DETAIL_WIDTH: usize = 32;
 
-/// A file's content, or a unit's by its name or its path.
+/// A file's content, a unit's by its name or its path, or all the commands of a field such as `runcmd`.
 pub fn file(items: &[Item], path: &str, owner: &str) -> Outcome<Vec<u8>> {
+    let is_command =
+        |item: &&Item| matches!(item.kind(), ItemKind::Command | ItemKind::BootCommand) && item.field() == path;
+    let commands: String =
+        items.iter().filter(is_command).map(|item| format!("{}\n", item.name().trim_end())).collect();
+    if !commands.is_empty() {
+        return Ok(commands.into());
+    }
     let is_unit = |item: &Item| path.strip_prefix("/etc/systemd/system/") == Some(item.name());
     let named: Vec<_> = items.iter().filter(|item| item.name() == path || is_unit(item)).collect();
     let parts: Vec<_> = named.iter().filter_map(|item| item.content()).collect();

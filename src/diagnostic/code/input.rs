@@ -35,6 +35,12 @@ macro_rules! input {
                 example: "runcmd: [reboot]   # with no `#cloud-config` above it",
                 fix: "Pass one cloud-config or Ignition config, or the one Secret that holds it.",
             }
+            AlreadyRunning = "already-running" {
+                summary: "Bootable output would start a cluster whose `status` says that it runs.",
+                reason: "Its first machine would run `kubeadm init`, and new CAs would not be the running cluster's.",
+                example: "status: {controlPlaneReady: true}",
+                fix: "Pass `--initialized` or `--state`, and put the cluster's own CAs in the secrets file.",
+            }
             YamlSyntax = "yaml-syntax" {
                 summary: "A file is not valid YAML or JSON.",
                 reason: "The document is skipped, so nothing in it is checked. The file's other documents are still \
