@@ -5,7 +5,7 @@ use serde_json::json;
 use super::change::Side;
 use super::count;
 use super::output::{Block, Page};
-use crate::diagnostic::{Code, Color, Finding, Findings, Report, Sources, Span};
+use crate::diagnostic::{Code, Finding, Findings, Report, Sources, Span};
 use crate::model::{Cluster, EndpointHost};
 use crate::render::{Analysis, Depth, Options, analyse};
 use crate::secrets::key_fingerprint;
@@ -188,20 +188,12 @@ fn compare_names(sides: [Side<'_>; 2], findings: &mut [Findings; 2]) -> Row {
     Row { subject: "certificate names", values: listed.map(|names| Some(names.join(", "))), agrees: Some(agrees) }
 }
 
+shown_as_page!(Comparison);
+
 impl Comparison {
     /// An error for each difference, and a warning for each thing that could not be compared.
     pub fn report(&self) -> &Report {
         &self.report
-    }
-
-    /// The comparison for a terminal.
-    pub fn to_text(&self, color: Color) -> String {
-        self.page().to_text(color)
-    }
-
-    /// The comparison for a comment on a pull request.
-    pub fn to_markdown(&self) -> String {
-        self.page().to_markdown()
     }
 
     /// The comparison for programs: `{formatVersion, diagnostics, checks: [{subject, result, primary, standby}]}`.

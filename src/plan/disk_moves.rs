@@ -6,7 +6,7 @@ use super::change::Change;
 use super::disks::{Disk, slot_disks};
 use super::pool_edits::mount_path;
 use super::result::Action;
-use crate::diagnostic::{Code, Finding};
+use crate::diagnostic::{Code, Finding, Severity};
 use crate::manifest::Record;
 use crate::resolve::lifecycle::{Consumer, DiskList, DiskMove};
 
@@ -112,13 +112,15 @@ fn check_move(
         _ => {}
     }
     let names = consumers.map(|consumer| consumer.template.map(Record::name));
-    let (message, help) = match (rule.is_by_position, names[0] == names[1]) {
+    let (severity, message, help) = match (rule.is_by_position, names[0] == names[1]) {
         _ if !found.is_empty() => return found,
         (true, false) => (
+            Severity::Error,
             "the provider takes a disk over only once the running machines' template has dropped it",
             "first drop it from that template in place, and roll in a later change",
         ),
         (false, true) => (
+            Severity::Warning,
             "the provider takes a disk over only when the machine is replaced",
             "drop it from a copy of the template under a new name, and point at the copy",
         ),
@@ -131,6 +133,6 @@ fn check_move(
     };
     vec![(
         path.to_owned(),
-        Finding::warning(Code::DiskMove, declared.span, format!("{path} may not move: {message}")).help(help),
+        Finding::new(severity, Code::DiskMove, declared.span, format!("{path} does not move: {message}")).help(help),
     )]
 }

@@ -141,6 +141,7 @@ pub(super) fn list_machines(change: &mut Change<'_, '_>, losses: &mut Losses) {
     machines.sort_by_key(|machine| order.get(&machine.pool).copied());
     change.plan.machines = machines;
     lost.extend(super::pool_edits::orphaned_disks(change));
+    lost.extend(change.old.filter(|_| change.new.is_none()).map(|old| Loss::of_cluster(old.cluster)));
     losses.report(change, lost);
     report_left_behind(change);
     if change
@@ -180,7 +181,7 @@ impl<'a> Fates<'a> {
     fn of_existing(&self, change: &Change<'a, '_>, one: &Existing<'a>, lost: &mut Vec<Loss>) -> Vec<PlannedDisk> {
         let own = disks(&self.old, one.machine);
         if matches!(one.action, Action::Keep | Action::Drift) {
-            return own.iter().map(|disk| disk.planned(Fate::Kept, "")).collect();
+            return self.of_staying(one, &own, lost);
         }
         // In a rollout that stalls, the fates are those of the one that was meant.
         let successor = one.successor.or(one.counterpart).filter(|_| one.action == Action::Replace);
@@ -216,6 +217,21 @@ impl<'a> Fates<'a> {
             |new: &&Disk<'_>| !own.iter().any(|disk| disk.path == new.path || (disk.is_persistent() && disk.is(new)));
         planned.extend(next.iter().filter(is_new).filter_map(|disk| Some(self.of_new(change, successor?, disk))));
         planned
+    }
+
+    /// A disk that drift drops counts as lost now, since no later manifests will know of it.
+    fn of_staying(&self, one: &Existing<'a>, own: &[Disk<'a>], lost: &mut Vec<Loss>) -> Vec<PlannedDisk> {
+        let next = one.counterpart.filter(|_| one.action == Action::Drift).map(|new| disks(&self.new, new));
+        let planned = own.iter().map(|disk| {
+            let is_dropped = next.as_ref().is_some_and(|next| next.iter().all(|new| new.path != disk.path));
+            let outcome = match is_dropped && !disk.is_persistent() {
+                true => disk.planned(Fate::Destroyed, "when its machine is next replaced"),
+                false => disk.planned(Fate::Kept, ""),
+            };
+            lost.extend(Loss::of(one, &outcome, disk.span));
+            outcome
+        });
+        planned.collect()
     }
 
     /// A persistent disk in a slot that nobody takes.

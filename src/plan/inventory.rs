@@ -56,6 +56,10 @@ pub(super) fn with_assumed_claims(before: &Analysis, state: Option<&Observed>) -
     let mut claims = state.cloned().unwrap_or_default();
     for side in Side::all(before) {
         for pool in &side.cluster.pools {
+            let consumer = side.objects.and_then(|objects| objects.consumer(pool));
+            if let Some(replicas) = consumer.and_then(|own| own.object.text_at("spec.replicas")?.parse().ok()) {
+                claims.assume_replicas(side.cluster.namespace.as_deref(), &pool.name, replicas);
+            }
             let Some((rules, object)) = side.rules().zip(slot_pool(side, pool)) else { continue };
             if state.is_none_or(|state| state.pool(object.namespace(), object.name()).is_none()) {
                 let assumed = claims.pool_mut(object.namespace(), object.name());
@@ -159,5 +163,4 @@ pub(super) fn delete_all(change: &mut Change<'_, '_>) {
         (one.action, one.reasons) = (Action::Delete, vec!["the cluster is gone from the manifests".to_owned()]);
         change.moves.push(Move::Remove { old: index, wave: usize::from(one.machine.is_control_plane()) });
     }
-    change.final_acts.push("the cluster's etcd data goes with its last control plane".to_owned());
 }

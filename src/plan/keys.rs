@@ -77,10 +77,25 @@ fn keyrings(change: &mut Change<'_, '_>, old: Side<'_>, new: Side<'_>) -> Option
     };
     let guess = Some(Keyring::unknown()).filter(|_| after.as_ref().is_some_and(Keyring::is_empty));
     let found = (before.clone().or_else(|| assumed(old, &after)).or(guess), after.or_else(|| assumed(new, &before)));
-    if found.0.is_some() && found.1.is_none() {
-        change.unchecked(
+    let control_plane = &new.cluster.pools[0];
+    let may_have_keys = new.cluster.encryption.is_some()
+        || control_plane.bootstrap.files.iter().any(|file| file.content.as_bytes().is_none());
+    match &found {
+        (Some(before), None) if !before.is_empty() && !may_have_keys => {
+            let message = "the file with the encryption keys is gone, so no new API server could read stored data";
+            let finding = Finding::error(Code::UnsafeKeyChange, control_plane.span, message);
+            change.report(finding.help("put its entry in `files` back"));
+        }
+        (Some(_), None) => change.unchecked(
             "whether the new encryption configuration is safe to roll out, since its content is not in the input",
-        );
+        ),
+        (None, Some(after)) if !after.is_empty() => {
+            let message =
+                "the running keys are not in the input, and stored data is unreadable unless these are the same";
+            let help = "compare them with the file on a control plane, or give the running ones with `--from-secrets`";
+            change.report(Finding::warning(Code::UnsafeKeyChange, after.span, message).help(help));
+        }
+        _ => {}
     }
     found.0.zip(found.1)
 }

@@ -8,7 +8,7 @@ use super::inventory::Existing;
 use super::result::{Action, Fate, PlannedDisk};
 use super::{count, some_of};
 use crate::diagnostic::{Code, Finding, Findings, Span};
-use crate::model::{Machine, given, is_within};
+use crate::model::{Cluster, Machine, given, is_within};
 
 pub(super) struct Loss {
     pub slot: String,
@@ -26,6 +26,13 @@ impl Loss {
         let is_lost = matches!(disk.fate, Fate::Emptied | Fate::Destroyed) && !is_expected;
         let (slot, pool) = (machine.name(), &machine.machine.pool.name);
         is_lost.then(|| Self { slot: slot.to_owned(), pool: pool.clone(), disk: disk.clone(), span })
+    }
+
+    /// One member's etcd disk is spared only because the others have its data.
+    pub fn of_cluster(cluster: &Cluster) -> Self {
+        let (path, detail) = ("etcd".to_owned(), "since the whole cluster is gone from the manifests");
+        let disk = PlannedDisk { path, fate: Fate::Destroyed, size: None, is_persistent: true, detail };
+        Self { slot: cluster.name.to_string(), pool: cluster.pools[0].name.clone(), disk, span: cluster.span }
     }
 }
 

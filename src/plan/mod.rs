@@ -3,6 +3,23 @@
 //! For each cluster: `inventory` lists the machines that exist; `managed` or `standalone` decides what
 //! becomes of each and orders the moves; `safety` replays those; `disks` and `steps` spell them out.
 
+/// Gives a type that has a `page` its two forms for people.
+macro_rules! shown_as_page {
+    ($type:ident) => {
+        impl $type {
+            /// For a terminal.
+            pub fn to_text(&self, color: crate::diagnostic::Color) -> String {
+                self.page().to_text(color)
+            }
+
+            /// For a comment on a pull request.
+            pub fn to_markdown(&self) -> String {
+                self.page().to_markdown()
+            }
+        }
+    };
+}
+
 mod addons;
 mod change;
 mod commands;
@@ -102,6 +119,9 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
     for side in Side::all(&after) {
         pairs.entry(side.cluster.name.as_str()).or_default().1 = Some(side);
     }
+    // Those that are deleted go first, since another may take their addresses.
+    let mut pairs: Vec<_> = pairs.into_iter().collect();
+    pairs.sort_by_key(|(_, (_, new))| new.is_some());
     let mut losses = Losses::new(&options.accepted);
     let clusters = pairs.into_iter().map(|(name, (old, new))| {
         // A cluster that runs is not new, even if nothing says what it was made from.

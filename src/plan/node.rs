@@ -184,6 +184,9 @@ impl Description {
                 Some("ignitionVersion"),
                 &format!("{}\n", pool.platform.ignition_version.name()),
             );
+            if let Some(extras) = &host.ignition_extras {
+                self.add("additionalConfig", Some("additionalConfig"), &format!("{extras:#}\n"));
+            }
             if let Some(home) = host.home_mount {
                 let text = format!("{} {} {}\n", home.device, home.filesystem, home.options.join(","));
                 self.add("homeMount", Some("homeMount"), &text);

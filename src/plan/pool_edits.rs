@@ -9,7 +9,7 @@ use super::losses::Loss;
 use super::result::{Fate, PlannedDisk};
 use super::shape::Shape;
 use super::some_of;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Code, Finding, Span};
 use crate::manifest::Record;
 use crate::model::AbsolutePath;
 use crate::resolve::lifecycle::{DiskList, Fixed, Objects, Rules};
@@ -97,6 +97,18 @@ pub(super) fn check(change: &mut Change<'_, '_>, old: Side<'_>, new: Objects<'_>
     }
 }
 
+/// For each slot, the edits that change its next VM and not that VM's userdata.
+pub(super) fn vm_edits<'r>(rules: &Rules, old: &'r Record, new: &Record) -> HashMap<&'r str, Vec<String>> {
+    let (slots, mut edits) = (by_key(rules, new), HashMap::new());
+    for (key, before) in by_key(rules, old) {
+        let Some(after) = slots.get(key).filter(|after| !after.same_as(before)) else { continue };
+        let [before, after] = [before, after].map(Shape::of_node);
+        let fields = rules.vm_fields.iter().filter(|field| before.texts(field) != after.texts(field));
+        edits.insert(key, fields.map(|field| format!("`{field}` changed in the pool `{}`", new.name())).collect());
+    }
+    edits
+}
+
 /// A list on the way stands for its first item, which is the primary NIC.
 fn changed_address(old: &Record, new: &Record, path: &str) -> Option<Span> {
     fn find<'r>(slot: &'r Record, path: &str) -> Option<&'r Record> {
@@ -154,7 +166,7 @@ fn changed_disks(list: &DiskList, old: &Record, new: &Record) -> Vec<(Span, Stri
 /// The disks that the state shows in idle slots, which go when their slot or pool does.
 pub(super) fn orphaned_disks(change: &mut Change<'_, '_>) -> Vec<Loss> {
     let (Some(old), mut lost) = (change.old, Vec::new()) else { return Vec::new() };
-    let (Some(rules), mut is_unsure) = (old.rules(), false) else { return lost };
+    let (Some(rules), mut unsure) = (old.rules(), Vec::new()) else { return lost };
     let places = change.existing.iter().filter_map(|one| one.place.as_ref());
     let in_use: HashSet<_> = places.map(|(object, key)| (object.name(), key.as_str())).collect();
     for before in old_pools(old) {
@@ -168,7 +180,8 @@ pub(super) fn orphaned_disks(change: &mut Change<'_, '_>) -> Vec<Loss> {
             let Some(key) = entry.text_at(rules.key_field()).filter(is_dropped) else { continue };
             let records = seen.and_then(|seen| seen.slot(key)).map_or(&[][..], Slot::disks);
             for list in rules.disk_lists.iter().filter(|list| list.is_persistent) {
-                is_unsure |= seen.is_none() && !entry.items_at(list.field).is_empty();
+                let first = entry.items_at(list.field).first().filter(|_| seen.is_none());
+                unsure.extend(first.map(|disk| (key, disk.span)));
                 let exists = |disk: &&Record| {
                     records.iter().any(|own| own.exists() && Some(own.name()) == disk.text_at(list.key))
                 };
@@ -191,10 +204,11 @@ pub(super) fn orphaned_disks(change: &mut Change<'_, '_>) -> Vec<Loss> {
             }
         }
     }
-    if is_unsure {
-        change.unchecked(
-            "whether an idle slot that is removed still has the disks of an earlier machine, which would be deleted",
-        );
+    if let Some(&(_, span)) = unsure.first() {
+        let slots = some_of(unsure.iter().map(|(key, _)| key), 4);
+        let message = format!("any disks that an earlier machine left in {slots} are destroyed with the slot");
+        let help = "plan with `--state`, which shows whether there are any";
+        change.report_past(Finding::warning(Code::DataLoss, span, message).help(help));
     }
     lost
 }

@@ -89,6 +89,17 @@ impl Shape {
         self.at(path)?.as_text()
     }
 
+    /// Every text that has this key, at any depth.
+    pub fn texts(&self, key: &str) -> Vec<&str> {
+        match self {
+            Self::Text(_) => Vec::new(),
+            Self::List(items) => items.iter().flat_map(|item| item.texts(key)).collect(),
+            Self::Map(entries) => {
+                self.text(key).into_iter().chain(entries.values().flat_map(|value| value.texts(key))).collect()
+            }
+        }
+    }
+
     /// Takes the value at a dotted path out, with any map that this leaves empty.
     pub fn remove(&mut self, path: &str) -> Option<Self> {
         let Self::Map(entries) = self else { return None };

@@ -10,7 +10,7 @@ use super::output::{Block, Page};
 use super::versions::{MAX_SKEW, etcd, etcd_step, flips};
 use super::{count, some_of};
 use crate::check::at_version;
-use crate::diagnostic::{Code, Color, Diagnostic, Finding, Findings, Report, Severity, Sources, Span};
+use crate::diagnostic::{Code, Diagnostic, Finding, Findings, Report, Severity, Sources, Span};
 use crate::model::{AddonUse, CatalogImage, Cluster, PoolRole};
 use crate::release::{KubernetesVersion, Minor, Version, kube_ovn_chart};
 use crate::render::{Depth, Options, analyse};
@@ -215,20 +215,12 @@ fn check_start(side: Side<'_>, to: Minor, findings: &mut Findings) {
     }
 }
 
+shown_as_page!(Upgrade);
+
 impl Upgrade {
     /// The diagnostics of the manifests as they are, and of every hop.
     pub fn report(&self) -> &Report {
         &self.report
-    }
-
-    /// The hops for a terminal.
-    pub fn to_text(&self, color: Color) -> String {
-        self.page().to_text(color)
-    }
-
-    /// The hops for a comment on a pull request.
-    pub fn to_markdown(&self) -> String {
-        self.page().to_markdown()
     }
 
     /// The hops for programs: `{formatVersion, diagnostics, hops}`.

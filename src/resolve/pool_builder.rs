@@ -119,11 +119,12 @@ impl<'a> PoolBuilder<'_, 'a> {
             })
         });
         let version = context.take(given(&machine.version).ok_or_else(|| lacks("version")));
+        let unwritten = default_replicas(context, group).try_into().unwrap_or(i64::MAX);
         let consumer = Consumer {
             name,
             namespace: group.namespace,
             role: group.role(),
-            replicas: replicas(context, name, group.replicas, 0),
+            replicas: replicas(context, name, group.replicas.or(Some(name.with(unwritten))), 0),
             template: &machine.infrastructure_ref,
             failure_domain: given(&machine.failure_domain),
         };
@@ -225,6 +226,18 @@ fn keep_synced(entries: &mut TextMap, others: &[&str]) {
             |parent: &&str| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
         others.iter().chain(&["node.cluster.x-k8s.io"]).any(is_under)
     });
+}
+
+/// What stands for `replicas` when that is left out: the size that the group runs at, within an autoscaler's bounds.
+fn default_replicas(context: &Context<'_>, group: &Group<'_>) -> usize {
+    let deployment = context.manifests.deployments.get(group.namespace, group.name);
+    let bound = |end: &str| -> Option<usize> {
+        let key = format!("cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size");
+        deployment?.metadata.annotations.get(&key)?.value.parse().ok()
+    };
+    let (bounds, state) = (bound("min").zip(bound("max")), context.request.state.as_ref());
+    let running = state.and_then(|state| state.replicas(group.namespace, group.cluster, group.name, bounds.is_some()));
+    bounds.map_or(running.unwrap_or(1), |(least, most)| running.unwrap_or(least).min(most).max(least))
 }
 
 fn replicas(context: &mut Context<'_>, name: &Text, written: Option<Number>, least: i64) -> Spanned<usize> {

@@ -101,7 +101,7 @@ fn an_idle_slots_disks_go_with_it() {
     let state = site.state([&[1, 2, 3], &[1, 2]], |_| String::new())
         + "  persistentDiskStatus: [{hostname: worker-3, slot: 0, phase: Available}]\n";
     assert!(plan_in(&state, &site.yaml(), &with_disks(Hcs).yaml()).loses_data());
-    assert_says(&text(&plan(&site.yaml(), &with_disks(Hcs).yaml())), "whether an idle slot that is removed");
+    assert_eq!(warnings(&plan(&site.yaml(), &with_disks(Hcs).yaml())), [Code::DataLoss]);
 
     let grown = plan_in(&state, &site.yaml(), &site.with(|site| site.workers.replicas = 3).yaml());
     assert_eq!(fates(&grown, "worker-3"), ["/var/lib/kubelet created", "/scratch created", "/data kept"]);
@@ -113,4 +113,27 @@ fn a_cluster_that_leaves_the_manifests_is_deleted() {
     let plan = plan(&format!("{other}{}", with_disks(Hcs).yaml()), &other);
     assert_eq!(moves(&plan), "-worker-2 -worker-1 -master-3 -master-2 -master-1");
     assert!(plan.loses_data() && fates(&plan, "worker-1").contains(&"/data destroyed".to_owned()));
+}
+
+#[test]
+fn a_renamed_cluster_loses_its_etcd_and_frees_its_addresses_first() {
+    let old = Site::on(Own).yaml();
+    let new = old.replace("prod", "other");
+    assert!(plan(&old, &new).loses_data() && moves(&plan(&old, &new)).starts_with("-worker-2"));
+    assert!(!plan_with(&old, &new, &PlanOptions::default().accept_loss("prod", "etcd")).loses_data());
+}
+
+#[test]
+fn a_disk_that_a_template_drops_in_place_is_lost_at_the_next_repair() {
+    let old = Site::on(Dcs).with(|site| site.workers.ephemeral.push("/data"));
+    let plan = plan(&old.yaml(), &Site::on(Dcs).yaml());
+    assert_eq!(changes(&plan), ["drift worker-1", "drift worker-2"]);
+    assert!(plan.loses_data() && fates(&plan, "worker-1").contains(&"/data destroyed".to_owned()));
+}
+
+#[test]
+fn a_dcs_disk_cannot_move_while_its_template_is_renamed() {
+    let old = Site::on(Dcs).with(|site| site.workers.ephemeral.push("/data"));
+    let new = Site::on(Dcs).with(|site| (site.workers.persistent, site.workers.template) = (vec!["/data"], 2));
+    assert_eq!(errors(&plan(&old.yaml(), &new.yaml().replace("GB: 100", "GB: 20"))), [Code::DiskMove]);
 }

@@ -193,3 +193,11 @@ pub fn cannot_rotate() -> Case {
     let near_miss = rotate(&manifests, &mut secrets(&manifests, 1)).err().unwrap_or_default();
     Case::new(Code::CannotRotate, rotate(&manifests, &mut String::new()).unwrap_err(), near_miss)
 }
+
+#[test]
+fn the_only_file_with_the_keys_cannot_go_or_come_unseen() {
+    let with_file = Site::on(VSphere).with(|site| site.control_plane = encrypting(&["a"])).yaml();
+    let without = edit(&with_file, "kind: EncryptionConfiguration", "kind: Other");
+    assert!(errors(&plan(&with_file, &without)).contains(&Code::UnsafeKeyChange));
+    assert!(warnings(&plan(&without, &with_file)).contains(&Code::UnsafeKeyChange));
+}

@@ -154,6 +154,7 @@ fn plans_keep_slots_quorum_availability_and_their_word_on_disks() {
                 !has_room(after)
                     || lacks(&before.persistent, &after.persistent)
                     || (new.provider == VSphere && lacks(&before.ephemeral, &after.ephemeral))
+                    || (new.provider == VSphere && before.image != after.image && before.template == after.template)
                     || (after.pace.unwrap().0 > 0 && !after.persistent.is_empty())
             });
             assert!(has_cause && new.provider != Own, "seed {seed} is refused for nothing:\n{}", plan.report());

@@ -105,13 +105,15 @@ fn config_maps_come_first_and_each_member_leaves_before_its_successor_boots() {
 fn a_secret_in_a_flag_reaches_neither_a_command_nor_the_diff() {
     let with = |value: &str| {
         let flags = format!(
-            "{{audit-log-path: '-', token-auth-file: /etc/kubernetes/pki/t, oidc-required-claim: 'password={value}'}}"
+            "{{audit-log-path: '-', oidc-issuer-url: 'https://id.example.org', oidc-client-id: a, \
+             oidc-required-claim: 'password={value}'}}"
         );
         Site::on(Own)
             .with(|site| site.control_plane = format!("clusterConfiguration: {{apiServer: {{extraArgs: {flags}}}}}"))
             .yaml()
     };
     let plan = plan_with(&with("MARKER1"), &with("MARKER2"), &PlanOptions::default().diff());
+    assert_eq!(errors(&plan), []);
     assert_says(&commands(&plan), "edit configmap kubeadm-config");
     assert!(!text(&plan).contains("MARKER"), "{}", text(&plan));
 }

@@ -142,3 +142,18 @@ fn a_dump_that_says_nothing_is_refused_but_an_empty_list_is_not() {
         assert!(State::read(sources("state.yaml", text)).is_err(), "{text}");
     }
 }
+
+#[test]
+fn a_deployment_without_replicas_keeps_its_size() {
+    let site = Site::on(Hcs);
+    let (state, written) = (site.state([&[1, 2, 3], &[1, 2]], |_| String::new()), site.yaml());
+    let unwritten = edit(&written, "  replicas: 2\n", "");
+    assert!(changes(&plan_in(&state, &unwritten, &unwritten)).is_empty());
+    assert_eq!(changes(&plan_in(&state, &written, &unwritten)), ["delete worker-2"]);
+
+    let size = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";
+    let bounds = format!("annotations: {{{size}-min-size: '1', {size}-max-size: '2'}}, ");
+    let autoscaled =
+        edit(&unwritten, "MachineDeployment\nmetadata: {", &format!("MachineDeployment\nmetadata: {{{bounds}"));
+    assert!(changes(&plan(&written, &autoscaled)).is_empty());
+}

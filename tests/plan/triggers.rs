@@ -134,7 +134,7 @@ fn a_deployment_rolls_on_names_and_drifts_on_edits() {
         assert_says(&reasons(&plan, "worker-2"), field);
         assert_says(&text(&plan), remedy);
     }
-    assert!(warnings(&edited(&Site::on(VSphere), |site| site.workers.image = 2)).contains(&Code::ForbiddenChange));
+    assert!(errors(&edited(&Site::on(VSphere), |site| site.workers.image = 2)).contains(&Code::ForbiddenChange));
 }
 
 #[test]
@@ -161,6 +161,22 @@ fn rollout_after_and_on_delete() {
     let manual =
         edit(&manual, "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}", "strategy: {type: OnDelete}");
     assert_eq!(changes(&plan(&old, &manual)), ["drift worker-1", "drift worker-2"]);
+}
+
+#[test]
+fn a_slot_that_moves_to_another_network_drifts() {
+    let old = Site::on(VSphere).yaml();
+    let plan = plan(&old, &edit(&old, "networkName: nodes, ip: 192.0.2.101/", "networkName: other, ip: 192.0.2.101/"));
+    assert_eq!(changes(&plan), ["drift worker-1"]);
+    assert_says(&reasons(&plan, "worker-1"), "`networkName` changed in the pool");
+}
+
+#[test]
+fn an_edit_to_a_container_linux_config_is_seen() {
+    let old = include_str!("../../examples/any-provider.yaml");
+    let plan = plan_with(old, &edit(old, "[Service]", "[Unit]"), &PlanOptions::default().diff());
+    assert!(!changes(&plan).is_empty());
+    assert_says(&text(&plan), "`additionalConfig` changed");
 }
 
 #[test]

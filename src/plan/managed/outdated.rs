@@ -5,6 +5,7 @@ use crate::diagnostic::{Code, Finding};
 use crate::manifest::Record;
 use crate::plan::change::Change;
 use crate::plan::node::Nodes;
+use crate::plan::pool_edits::vm_edits;
 use crate::plan::result::Action;
 use crate::plan::some_of;
 use crate::plan::triggers::Triggers;
@@ -36,11 +37,14 @@ impl<'a> Rollout<'a, '_> {
         if let Some(template) = edited.filter(|_| self.side.rules().is_some_and(|rules| rules.has_immutable_templates))
         {
             let message = format!("the provider refuses any edit to a {}", template.kind());
-            change.report(Finding::warning(Code::ForbiddenChange, template.name_span(), message).help(&remedy));
+            change.report(Finding::error(Code::ForbiddenChange, template.name_span(), message).help(&remedy));
         }
         let edited = edited.map(|template| {
             format!("{} `{}` is edited in place: `{}`", template.kind(), template.name(), some_of(&edits, 4))
         });
+        let first = machines.iter().find_map(|&index| change.existing[index].place.as_ref());
+        let pools = self.side.rules().zip(first).zip(self.consumer.slot_pool);
+        let vm_edits = pools.map(|((rules, (old, _)), new)| vm_edits(rules, old, new)).unwrap_or_default();
         for (position, &index) in machines.iter().enumerate() {
             let one = &mut change.existing[index];
             let member = match (&one.place, self.slots()) {
@@ -56,6 +60,8 @@ impl<'a> Rollout<'a, '_> {
             }
             if let Some(counterpart) = one.counterpart.filter(|_| one.reasons.is_empty() && !triggers.is_rolled(one)) {
                 one.reasons.extend(edited.iter().chain(&nodes.compare(one.machine, counterpart).reasons).cloned());
+                let key = one.place.as_ref().map(|(_, key)| key.as_str());
+                one.reasons.extend(key.and_then(|key| vm_edits.get(key)).into_iter().flatten().cloned());
             }
             if !one.reasons.is_empty() {
                 (one.action, one.remedy) = (Action::Drift, Some(remedy.clone()));

@@ -16,6 +16,7 @@ pub(super) const RULES: Rules = Rules {
     slot_lists: &["pool"],
     key: SlotKey::Address,
     fixed_addresses: &[],
+    vm_fields: &["machineName", "dvSwitchName", "portGroupName", "portGroupUrn"],
     disk_lists: &[DiskList {
         field: "persistentDisk",
         key: "slot",

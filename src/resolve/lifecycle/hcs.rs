@@ -14,6 +14,7 @@ pub(super) const RULES: Rules = Rules {
     slot_lists: &["configs"],
     key: SlotKey::Hostname,
     fixed_addresses: &["networks.ipAddress"],
+    vm_fields: &["subnetId", "subnetName", "subenetName"],
     disk_lists: &[DiskList {
         field: "persistentDisks",
         key: "slot",

@@ -30,6 +30,8 @@ pub(crate) struct Rules {
     pub key: SlotKey,
     /// What cannot change while a slot is in use.
     pub fixed_addresses: &'static [&'static str],
+    /// A slot's fields, at any depth, that shape the VM and leave no trace in its userdata.
+    pub vm_fields: &'static [&'static str],
     pub disk_lists: &'static [DiskList],
     /// Whether a disk is fixed from when it is declared, and not only while its slot is in use.
     pub fixes_idle_disks: bool,

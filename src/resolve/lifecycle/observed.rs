@@ -21,6 +21,8 @@ pub(crate) struct Observed {
     /// Those names, oldest first, by cluster and consumer. A control plane's consumer is the empty name.
     groups: Named<BTreeMap<String, Vec<String>>>,
     pools: Named<ObservedPool>,
+    /// The `replicas` that a plan's previous manifests write, by consumer.
+    written_replicas: Named<usize>,
     /// Whether each Node is ready.
     nodes: HashMap<String, bool>,
 }
@@ -135,6 +137,24 @@ impl Observed {
         let own = groups.get(&pool.name).filter(|_| pool.role == PoolRole::Worker || !groups.contains_key(""));
         let names = own.or(groups.get("").filter(|_| pool.role == PoolRole::ControlPlane));
         Some(names.into_iter().flatten().filter_map(|name| self.machine(namespace, name)).collect())
+    }
+
+    pub fn assume_replicas(&mut self, namespace: Option<&str>, consumer: &str, replicas: usize) {
+        self.written_replicas.entry(namespace, consumer, || replicas);
+    }
+
+    /// The size that a running group keeps when `replicas` is left out. Taking a written one away resets it, unless
+    /// the group is autoscaled.
+    pub fn replicas(
+        &self,
+        namespace: Option<&str>,
+        cluster: &str,
+        consumer: &str,
+        is_autoscaled: bool,
+    ) -> Option<usize> {
+        let live = self.groups.get(namespace, cluster).and_then(|groups| groups.get(consumer)).map(Vec::len);
+        let written = self.written_replicas.get(namespace, consumer).copied();
+        live.or(written).filter(|_| is_autoscaled || written.is_none())
     }
 
     /// Whether the Node with this name is ready, if there is one.

@@ -16,6 +16,7 @@ pub(super) const RULES: Rules = Rules {
     slot_lists: &["configs", "resources"],
     key: SlotKey::Hostname,
     fixed_addresses: &["network.primary.ip", "network.primary.ipv6"],
+    vm_fields: &["networkName", "datastore", "storagePolicy"],
     disk_lists: &[
         DiskList {
             field: "persistentDisks",
