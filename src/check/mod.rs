@@ -39,8 +39,8 @@ pub(crate) fn check(cluster: &Cluster, stand_ins: &Material, findings: &mut Find
     check_hosts(cluster, stand_ins, findings);
     let mut verdicts = verdicts(cluster);
     if findings.has_gaps() {
-        // These count machines or need the endpoint, and would only echo an error.
-        verdicts.remove(&[Code::EvenControlPlanes, Code::UnreachableVip]);
+        // These count machines or disks, or need the endpoint, and would only echo an error.
+        verdicts.remove(&[Code::EvenControlPlanes, Code::UnreachableVip, Code::MissingDisk]);
     }
     findings.append_verdicts(verdicts);
 }

@@ -49,7 +49,7 @@ fn refusal(pool: &Pool, rollout: &Rollout) -> Option<Finding> {
         ),
         _ if is_strict && !is_zero => (
             surge_span,
-            "with a slot pool, this provider takes no `maxSurge` but the number 0, and the default is 1",
+            "with a slot pool, this provider takes `maxSurge` only if it is written, as the number 0",
             remove_first(pool),
         ),
         _ if !is_control_plane && is_zero && none_unavailable => (
@@ -107,6 +107,8 @@ fn stall(pool: &Pool, rollout: &Rollout) -> Option<Finding> {
     }
     let (severity, help) = match is_lone(pool, rollout) {
         true => (Severity::Warning, "add a slot before any change that replaces the machine".to_owned()),
+        // The cluster boots, and has not asked for any rollout. A plan that starts one refuses it.
+        false if rollout.max_surge.is_none() => (Severity::Warning, format!("add a slot, or {}", remove_first(pool))),
         false => (Severity::Error, format!("add a slot, or {}", remove_first(pool))),
     };
     let message = format!(

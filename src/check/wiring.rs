@@ -1,8 +1,9 @@
 //! Files that a flag or a setting names, and that something must write and mount.
 
-use super::setup::{Place, Run, field, file_at, is_filled_later, scripts_mention};
+use super::setup::{Place, Run, field, file_at, is_filled_later, literal_text, scripts_mention};
 use crate::diagnostic::{Code, Finding, Findings, Severity, closest};
 use crate::manifest::common::Flags;
+use crate::manifest::embedded::parse_documents;
 use crate::manifest::kubeadm::Volume;
 use crate::model::{Cluster, Machine, Pool, PoolRole, SERVING_CERTIFICATE, SERVING_KEY, is_within};
 use crate::release::{Component, Names};
@@ -149,6 +150,14 @@ impl Node<'_> {
     }
 
     fn check_written(&mut self, path: &str, reader: &str, place: &Place) {
+        let is_structured = [".yaml", ".yml", ".json"].iter().any(|extension| path.ends_with(extension));
+        if let Some(file) = file_at(self.pool, path).filter(|_| is_structured)
+            && literal_text(file).is_some_and(|text| parse_documents(text.as_bytes()).is_none())
+        {
+            let message = format!("`{path}`, which {reader} names, is neither YAML nor JSON");
+            let finding = Finding::error(Code::YamlSyntax, file.span, message);
+            self.findings.push(finding.help("check its indentation, quotes and brackets"));
+        }
         if self.is_provided(path) {
             return;
         }

@@ -146,6 +146,22 @@ impl Findings {
         result.map_err(|finding| self.push(finding)).ok()
     }
 
+    /// The findings, with one for all the places of a mistake that is found in each slot or pool anew.
+    pub(super) fn grouped(&self) -> Vec<Finding> {
+        const REPEATED: [Code; 3] = [Code::InvalidAddress, Code::DuplicatePath, Code::GeneratedFileReplaced];
+        let (mut grouped, mut positions) = (Vec::<Finding>::new(), HashMap::new());
+        for finding in &self.list {
+            let key = (finding.code, finding.severity, finding.is_allowable, &finding.message);
+            let is_repeated = REPEATED.contains(&finding.code);
+            let position = if is_repeated { *positions.entry(key).or_insert(grouped.len()) } else { grouped.len() };
+            match grouped.get_mut(position) {
+                Some(first) => first.repeats.extend([finding.span].iter().chain(&finding.repeats)),
+                None => grouped.push(finding.clone()),
+            }
+        }
+        grouped
+    }
+
     pub fn append(&mut self, other: Self) {
         other.list.into_iter().for_each(|finding| self.push(finding));
         self.stood_in.extend(other.stood_in);

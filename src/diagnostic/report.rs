@@ -119,7 +119,7 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(findings: &Findings, sources: &Sources) -> Self {
-        let standing = findings.list.iter().filter_map(|finding| sources.allowances.apply(finding.clone()));
+        let standing = findings.grouped().into_iter().filter_map(|finding| sources.allowances.apply(finding));
         let located = standing.map(|finding| {
             let at = |span| Excerpt::new(sources, span, &finding.words);
             // The earliest by file name comes first, so that the order of the files does not matter.

@@ -14,6 +14,8 @@ use crate::model::{
 use crate::yaml::{Map, Spanned, Text, Value};
 
 const PATH: &str = "/etc/kubernetes/encryption-provider.conf";
+/// What the providers' standard manifests have in place of a key.
+const PLACEHOLDER_KEY: &str = "bootstrap-placeholder";
 const FLAG: &str = "encryption-provider-config";
 
 /// Who writes the file when our own settings do not ask for one.
@@ -115,7 +117,13 @@ impl Context<'_> {
             let severity = if is_usable(&file) { Severity::Warning } else { Severity::Note };
             let finding =
                 Finding::new(severity, Code::UserFileReplaced, file.span, format!("this file gives way to {winner}"));
-            self.report(finding.help("nothing in it reaches a node, so it can be removed"));
+            // Nobody who wrote a key of their own wants another to be made in silence.
+            let is_meant = |bytes: &&[u8]| !String::from_utf8_lossy(bytes).contains(PLACEHOLDER_KEY);
+            let meant = file.content.as_bytes().filter(is_meant).filter(|_| reference.is_none() && !is_stored);
+            self.report(match meant.map(EncryptionConfig::parse) {
+                Some(Err(problem)) => unloadable(file.span, "this file", problem).allowable(),
+                _ => finding.help("nothing in it reaches a node, so it can be removed"),
+            });
             cluster.pools[0].bootstrap.files.retain(|file| file.path != *path);
         }
         Some((source, span))

@@ -98,3 +98,11 @@ fn clusters_that_work_today_get_no_error_and_few_complaints() {
         assert!(is_fine && report.diagnostics().len() <= 12, "{report}");
     }
 }
+
+#[test]
+fn a_fault_that_each_slot_repeats_is_one_diagnostic() {
+    assert_eq!(codes(&diagnose(&DCS.replace("mask: \"24\"", "mask: 255.255.255.0"))), [InvalidAddress]);
+    let clashing = edit(&vsphere(), "    files:\n", "    files:\n      - path: /etc/resolv.conf\n");
+    let clashing = edit(&clashing, "      files:\n", "      files:\n        - path: /etc/resolv.conf\n");
+    assert_eq!(codes(&diagnose(&clashing)), [GeneratedFileReplaced]);
+}

@@ -50,6 +50,7 @@ fn kubernetes() {
     let kms = encrypted("{kms: {name: a, endpoint: unix:///@a}}", "0600");
     let in_tree = |gates: &str| at("v1.30.3", &kubelet_flags(&format!("cloud-provider: gce, feature-gates: '{gates}'")));
     let lagging = |version: &str| workers(&format!("version: {version}"));
+    let applied = |version: &str| spec(&format!(r#"postKubeadmCommands: ["kubectl apply -f - <<'EOF'\n{{{}}}\nEOF"]"#, flow(version)));
     prove("kubernetes", [
         Case::with(ForbiddenLabel, kubelet_flags, "node-labels: node-role.kubernetes.io/a=", "node-labels: node.kubernetes.io/a="),
         Case::with(UnsupportedByKubeadm, timeout, "v1.30.3", "v1.31.0"),
@@ -108,5 +109,12 @@ fn kubernetes() {
         Case::with(InvalidName, kubelet_flags, "node-labels: 'a=b c'", "node-labels: 'a=b, c='"),
         Case::with(InvalidName, kubelet_flags, "node-labels: gpu", "node-labels: gpu="),
         Case::edit(DanglingReference, &resource_set(&flow("v1"), "a"), "name: m}]", "name: n}]", "name: elsewhere}]"),
+        Case::with(UnservedApi, applied, "v1beta2", "v1"),
+        Case::with(InvalidSetting, api_flags, "tls-cipher-suites: TLS_AES_128_GCM_SHA265", "tls-cipher-suites: TLS_AES_128_GCM_SHA256"),
+        Case::with(InvalidSetting, api_flags, "oidc-client-id: a", "oidc-client-id: a, oidc-issuer-url: 'https://a.example.org'"),
+        Case::with(InvalidSetting, kubelet, "imageGCHighThresholdPercent: 80", "imageGCHighThresholdPercent: 81"),
+        Case::with(InvalidSetting, kubelet, "evictionHard: {memory.avail: 1Gi}", "evictionHard: {memory.available: 5%}"),
+        Case::with(InvalidSetting, kubelet, "systemReserved: {memory: 1GB}", "systemReserved: {memory: 1G}"),
+        Case::with(NotChecked, configuration, "etcd: {local: {extraArgs: {a: b}}}", "etcd: {local: {}}"),
     ]);
 }

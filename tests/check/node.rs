@@ -56,5 +56,6 @@ fn node() {
         Case::with(InvalidName, volume, "name: a_b", "name: a-b"),
         Case::with(InvalidName, configuration, "apiServer: {certSANs: ['https://a.example.org']}", "apiServer: {certSANs: ['*.example.org', '::1']}"),
         Case::with(UnwrittenFile, api_flags, "oidc-ca-file: /etc/kubernetes/pki/oidc.crt", "oidc-ca-file: /etc/kubernetes/pki/ca.crt"),
+        Case::edit(YamlSyntax, &audit("policy.yaml", "/audit"), "/etc/audit/policy.yaml", "/etc/audit/policy.yaml, content: 'a: [b'", "/etc/audit/policy.yaml, content: 'a: [b]'"),
     ]);
 }

@@ -51,6 +51,11 @@ fn secrets() {
     const KEY: &str = "{aescbc: {keys: [{name: a, secret: MDEyMzQ1Njc4OWFiY2RlZg==}]}}";
     let on_workers = encrypted(KEY, "0600");
     let files = &on_workers[on_workers.find("kubeadm: {\n").unwrap()..on_workers.find(", machines").unwrap()];
+    let inline = |secret: &str| {
+        let content = format!("{{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration, resources: [{{providers: [{}]}}]}}", KEY.replace("MDEy", secret));
+        let file = format!("{{path: /etc/kubernetes/encryption-provider.conf, permissions: '0600',\n      content: '{content}'}}");
+        edit(DCS, "    format: ignition\n", &format!("    format: ignition\n    files: [{file}]\n"))
+    };
     prove("secrets", [
         Case::with(InvalidEncryption, key, "MDEyMzQ1Njc4OWFiY2Rl", "MDEyMzQ1Njc4OWFiY2RlZg=="),
         Case::edit(EncryptionNotWired, HCS, "mountPath: /etc/kubernetes,", "mountPath: /etc/other,", "mountPath: /etc/kubernetes/,"),
@@ -63,5 +68,6 @@ fn secrets() {
         Case::with(InvalidEncryption, identity, "timeuot: 3s", "timeout: 3s"),
         Case::with(ExposedKey, |mode| encrypted(KEY, mode), "0644", "0640"),
         Case::edit(ExposedKey, &encrypted(KEY, "0600"), "role: worker", &format!("role: worker, {files}"), "role: worker"),
+        Case::with(InvalidEncryption, inline, "", "MDEy"),
     ]);
 }

@@ -130,13 +130,13 @@ fn kube_proxy_leaves_the_vip_alone_in_ipvs_mode_only() {
 
 #[test]
 fn a_pool_is_laid_over_its_cluster() {
-    let cluster = "kubelet: {maxPods: 1, evictionHard: {a: b}}, kubeadm: {preKubeadmCommands: [first], files: [{path: /a, content: cluster}],
+    let cluster = "kubelet: {maxPods: 1, evictionHard: {pid.available: 5%}}, kubeadm: {preKubeadmCommands: [first], files: [{path: /a, content: cluster}],
       joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {v: 1, root-dir: yes}}}}";
     let pool = "kubelet: {maxPods: 2}, kubeadm: {preKubeadmCommands: [second], files: [{path: /a, content: pool}],
       joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {v: 2}}}}";
     let node = Node::of(&preview(&small_cluster(cluster, pool)), "w");
     let patch = yaml(node.text("/etc/kubernetes/patches/kubeletconfiguration-capiler+merge.yaml"));
-    assert_eq!((&patch["maxPods"], &patch["evictionHard"]["a"]), (&2.into(), &"b".into()));
+    assert_eq!((&patch["maxPods"], &patch["evictionHard"]["pid.available"]), (&2.into(), &"5%".into()));
     assert_eq!(
         (node.text("/a"), node.kubelet_flag("v"), node.kubelet_flag("root-dir")),
         ("pool", Some("2"), Some("yes"))

@@ -39,6 +39,10 @@ impl Judge<'_> {
         for (name, _) in &flags.0.0 {
             self.is_bare(name);
         }
+        if let Some((first, _)) = flags.0.0.first() {
+            let finding = Finding::note(Code::NotChecked, first.span, "etcd's flags are not checked");
+            self.findings.push(finding.help("hold them against `etcd --help` of the version in use"));
+        }
     }
 
     fn is_bare(&mut self, name: &Text) -> bool {

@@ -1,5 +1,6 @@
 //! What one version of Kubernetes refuses. Each setting is judged at the version of the machine that runs it.
 
+mod combinations;
 mod flags;
 mod gates;
 mod objects;
@@ -64,6 +65,7 @@ impl Judge<'_> {
             match component {
                 Component::ApiServer => {
                     self.admission_plugins(flags);
+                    self.oidc(flags);
                     self.encryption(&gates);
                 }
                 Component::Scheduler => self.scheduler_plugins(),
@@ -101,6 +103,10 @@ impl Judge<'_> {
                 .iter()
                 .for_each(|fields| self.settings(Names::KubeletFields, fields, &layer.place, unknown, &gates));
         }
+        for layer in &layers {
+            layer.fields.iter().for_each(|fields| self.kubelet_quantities(fields, &layer.place));
+        }
+        self.image_thresholds(&layers, flags);
         self.preloaded_images(&layers);
     }
 

@@ -1,7 +1,7 @@
 //! Kubernetes objects in `files`, in ClusterResourceSets and beside the manifests.
 
 use super::Judge;
-use crate::check::setup::{Place, text_of};
+use crate::check::setup::{Place, scripts, text_of};
 use crate::diagnostic::{Code, Severity};
 use crate::manifest::embedded::Embedded;
 use crate::model::PoolRole;
@@ -12,6 +12,12 @@ impl Judge<'_> {
         for file in &self.pool.bootstrap.files {
             let objects = text_of(file).map(|text| Embedded::all_in(text, file.content_span));
             objects.iter().flatten().for_each(|object| self.object(object));
+        }
+        for (script, span) in scripts(self.pool).filter(|(script, _)| script.contains("<<")) {
+            // What a script does with an object is not known for certain.
+            for object in here_documents(script).flat_map(|text| Embedded::all_in(&text, span)) {
+                self.object(&Embedded { is_bound: false, ..object });
+            }
         }
         if self.pool.role == PoolRole::ControlPlane {
             self.cluster.objects.iter().for_each(|object| self.object(object));
@@ -51,4 +57,13 @@ impl Judge<'_> {
         };
         self.report(finding);
     }
+}
+
+/// The text between each `<<WORD` and its `WORD`.
+fn here_documents(script: &str) -> impl Iterator<Item = String> {
+    script.split("<<").skip(1).filter_map(|rest| {
+        let mut lines = rest.lines();
+        let word = lines.next()?.trim_start_matches('-').split_whitespace().next()?.trim_matches(['\'', '"']);
+        Some(lines.take_while(|line| line.trim() != word).collect::<Vec<_>>().join("\n"))
+    })
 }

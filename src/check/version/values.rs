@@ -23,7 +23,14 @@ impl Judge<'_> {
         let refusal = match &constraint.accepts {
             Accepts::Anything => None,
             Accepts::OneOf(choices) => (given.words.iter().find(|word| !word.is_empty() && !choices.contains(word)))
-                .map(|word| refuse(word).help(format!("use {}", one_of(choices.iter().copied())))),
+                .map(|word| match choices.len() {
+                    ..=8 => refuse(word).help(format!("use {}", one_of(choices.iter().copied()))),
+                    _ => refuse(word).suggest(
+                        word,
+                        choices.iter().copied(),
+                        "use one that the component's `--help` lists",
+                    ),
+                }),
             Accepts::Between(least, most) => (given.number.filter(|number| number < least || number > most))
                 .map(|number| refuse(&number.to_string()).help(format!("use a number from {least} to {most}"))),
         };

@@ -64,7 +64,8 @@ macro_rules! clusters {
             RolloutStalls = "rollout-stalls" {
                 summary: "A pool has no slot for the extra machine that its rollout starts with.",
                 reason: "`maxSurge` is 1 unless set, and admission does not count slots. The new machine waits for \
-                    ever, and no old one is removed. For a lone control plane this is a warning.",
+                    ever, and no old one is removed. With no `maxSurge` written it is a warning, until a plan starts \
+                    a rollout.",
                 example: "replicas: 3   # three slots, and no rolloutStrategy",
                 fix: "Add a spare slot, or set `maxSurge: 0`, with `maxUnavailable: 1` for workers.",
             }
