@@ -31,12 +31,11 @@ fn a_default_route_is_never_the_first_of_the_second_family() {
     assert_eq!(destinations("gateway: 192.0.2.1", ""), ["0.0.0.0/0"]);
 }
 
-/// cloud-init's networkd renderer drops `on-link`, and the node had no default route.
+/// cloud-init's networkd renderer drops `on-link`, so the node had no default route. Its schema refuses the key too.
 #[test]
 fn a_gateway_outside_the_range_gets_a_route_of_its_own() {
     let manifests = edit(&small_cluster("", "network: {gateway: 192.0.2.1}"), "192.0.2.21/24", "192.0.2.21/32");
     let config = Node::of(&preview(&manifests), "w").beside("network-config");
-    let expected = "[{to: 192.0.2.1/32, via: 0.0.0.0, scope: link},
-        {to: 0.0.0.0/0, via: 192.0.2.1, metric: 100, on-link: true}]";
+    let expected = "[{to: 192.0.2.1/32, via: 0.0.0.0}, {to: 0.0.0.0/0, via: 192.0.2.1, metric: 100}]";
     assert_eq!(config["ethernets"]["eth0"]["routes"], yaml(expected));
 }

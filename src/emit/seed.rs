@@ -36,21 +36,18 @@ fn leading_routes(nic: &Nic) -> impl Iterator<Item = Map<'_>> {
         .map(|default| route(if default.via.is_ipv4() { "192.0.0.8/32" } else { "100::/64" }.to_owned(), default))
 }
 
-/// Only netplan heeds `on-link`. For cloud-init's other renderers a route of its own puts the gateway on the link.
-/// Two of them crash on a route with no `via`, so it has the address that means none.
+/// cloud-init's schema refuses `on-link` and `scope`, so a route of its own puts such a gateway on the link.
+/// Two renderers crash on a route with no `via`, so it has the address that means none.
 fn routes_to_gateways(nic: &Nic) -> impl Iterator<Item = Map<'_>> {
     let gateways: BTreeSet<_> = nic.routes.iter().filter(|route| route.on_link).map(|route| route.via).collect();
     gateways.into_iter().map(|gateway| {
-        (Map::new().with("to", IpNet::from(gateway).to_string()))
-            .with("via", if gateway.is_ipv4() { "0.0.0.0" } else { "::" })
-            .with("scope", "link")
+        let none = if gateway.is_ipv4() { "0.0.0.0" } else { "::" };
+        Map::new().with("to", IpNet::from(gateway).to_string()).with("via", none)
     })
 }
 
 fn route(to: String, route: &Route) -> Map<'_> {
-    (Map::new().with("to", to).with("via", route.via.to_string()))
-        .with("metric", route.metric)
-        .with("on-link", route.on_link.then_some(true))
+    Map::new().with("to", to).with("via", route.via.to_string()).with("metric", route.metric)
 }
 
 fn ethernet(nic: &Nic) -> Map<'_> {

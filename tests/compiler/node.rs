@@ -41,12 +41,6 @@ fn a_second_gateway_ranks_below_the_first() {
 }
 
 #[test]
-fn a_gateway_outside_the_range_is_marked_on_link() {
-    let node = Node::of(&preview(&edit(&small_cluster("", "network: {gateway: 10.0.0.1}"), "21/24", "21/32")), "w");
-    assert_eq!(node.beside("network-config")["ethernets"]["eth0"]["routes"][1]["on-link"], true);
-}
-
-#[test]
 fn the_renderer_and_the_spec_version_can_be_chosen() {
     let node =
         Node::of(&preview(&small_cluster("networkRenderer: networkd, ignitionVersion: 3.1", "format: ignition")), "w");

@@ -24,6 +24,8 @@ prepare() {
   mkdir "$RUN"/{output,seen}
   add_examples
   add_awkward_strings
+  sed "s/@KUBERNETES_VERSION@/v${PACKAGED_KUBERNETES[-1]}/" "$LAB/manifests/routes.yaml" >"$RUN/routes.yaml"
+  add_input routes "$RUN/routes.yaml"
   [[ -z ${CAPILER_CORPUS:-} ]] || add_corpus
   [[ -z ${CAPILER_CORPUS:-} ]] || add_public_templates
 
