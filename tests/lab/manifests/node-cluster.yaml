@@ -23,9 +23,9 @@ spec:
         local: {imageTag: "@ETCD_TAG@"} # lab: Debian's etcd
     initConfiguration:
       skipPhases: [addon/coredns] # lab: not packaged
-      nodeRegistration: &registration # lab: no registry, no crictl, and the host's kernel
+      nodeRegistration: &registration # lab: no registry, and the host's kernel
         imagePullPolicy: Never
-        ignorePreflightErrors: [NumCPU, SystemVerification, FileExisting-crictl]
+        ignorePreflightErrors: [NumCPU, SystemVerification]
     joinConfiguration:
       nodeRegistration: *registration
 ---

@@ -6,5 +6,5 @@ prepare() {
 }
 
 scenario() {
-  test_ha_cluster node-cluster.yaml v1beta3
+  test_ha_cluster without-preflight.yaml v1beta3
 }
