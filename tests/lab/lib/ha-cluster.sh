@@ -39,6 +39,8 @@ test_ha_cluster() {
   check 'reads and writes are back within 10 s of stopping the API server on the VIP holder' \
     fails_over stop_api_server
   check 'the VIP ends on exactly one node' vip_settles_on_one_node
+  check 'and does so after keepalived is killed with the address in place' survives_killed_keepalived
+  check 'the cluster comes back from a power cut on every control plane' survives_blackout
 }
 
 render_cluster() {
@@ -145,6 +147,34 @@ vip_stays_on_one_node() {
   for _ in 1 2 3 4 5; do
     sleep 1
     prints "$holder" vip_holders "${CONTROL_PLANES[@]}"
+  done
+}
+
+survives_killed_keepalived() {
+  local holder
+  holder=$(vip_holders "${CONTROL_PLANES[@]}")
+  # Stopped first, or the VRRP process would see its parent go and give the address up in good order.
+  on "$holder" pkill -STOP --exact keepalived
+  on "$holder" pkill -KILL --exact keepalived
+  eventually 90 on "$holder" pgrep --exact keepalived
+  vip_settles_on_one_node
+  eventually 30 can_read_and_write
+}
+
+survives_blackout() {
+  local node
+  for node in "${CONTROL_PLANES[@]}"; do
+    on "$node" find /root -name kube-apiserver.yaml -exec mv {} /etc/kubernetes/manifests \;
+    cut_power "$node"
+  done
+  for node in "${CONTROL_PLANES[@]}"; do
+    power_on_container "$node"
+  done
+  eventually 240 can_read_and_write
+  vip_settles_on_one_node
+  for node in "${CONTROL_PLANES[@]}"; do
+    await_boot "$node" 120
+    on "$node" test ! -e "$SUCCESS_FILE"
   done
 }
 
