@@ -84,6 +84,11 @@ impl Minor {
         self.0 <= 34
     }
 
+    /// Whether any `oidc-` flag, even an empty one, turns OIDC on.
+    pub fn counts_any_oidc_flag(self) -> bool {
+        self.0 >= 29
+    }
+
     /// Whether the kubelet checks pull credentials for an image that is already on the node.
     pub fn verifies_local_images(self) -> bool {
         self.0 >= 35

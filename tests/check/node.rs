@@ -55,7 +55,7 @@ fn node() {
         Case::with(InvalidValue, volume, "name: a, pathType: Dir", "name: a, pathType: Directory"),
         Case::with(InvalidName, volume, "name: a_b", "name: a-b"),
         Case::with(InvalidName, configuration, "apiServer: {certSANs: ['https://a.example.org']}", "apiServer: {certSANs: ['*.example.org', '::1']}"),
-        Case::with(UnwrittenFile, api_flags, "oidc-ca-file: /etc/kubernetes/pki/oidc.crt", "oidc-ca-file: /etc/kubernetes/pki/ca.crt"),
+        Case::with(UnwrittenFile, api_flags, "etcd-keyfile: /etc/kubernetes/pki/etcd.key", "etcd-keyfile: /etc/kubernetes/pki/apiserver-etcd-client.key"),
         Case::edit(YamlSyntax, &audit("policy.yaml", "/audit"), "/etc/audit/policy.yaml", "/etc/audit/policy.yaml, content: 'a: [b'", "/etc/audit/policy.yaml, content: 'a: [b]'"),
     ]);
 }

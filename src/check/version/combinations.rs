@@ -25,9 +25,13 @@ impl Judge<'_> {
     pub(super) fn oidc(&mut self, flags: &Flags) {
         let names = ["oidc-issuer-url", "oidc-client-id"];
         let [issuer, client] = names.map(|name| values_of(flags, name).find(|value| !value.is_empty()));
-        if let Some(one) = issuer.xor(client) {
-            let message = "the API server takes `oidc-issuer-url` and `oidc-client-id` only together";
-            self.findings.push(Place::new(one.span).error(Code::InvalidSetting, message).help("give both, or neither"));
+        let others =
+            flags.0.0.iter().filter(|(name, _)| name.starts_with("oidc-") && self.minor.counts_any_oidc_flag());
+        let given = issuer.or(client).or(others.map(|(_, value)| value).next());
+        if let Some(one) = given.filter(|_| issuer.is_none() || client.is_none()) {
+            let message = "with an `oidc-` flag, the API server needs both `oidc-issuer-url` and `oidc-client-id`";
+            let help = "give both, or no such flag";
+            self.findings.push(Place::new(one.span).error(Code::InvalidSetting, message).help(help));
         }
     }
 

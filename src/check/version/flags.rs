@@ -59,6 +59,8 @@ impl Judge<'_> {
         let expected = match flag.value_type() {
             "bool" if parse_go_bool(value).is_none() => "`true` or `false`",
             "int" if number.is_none() => "a whole number",
+            _ if flag.as_str() == "allow-metric-labels" && !value.contains('=') => "`key=value` pairs",
+            _ if flag.as_str() == "tls-sni-cert-key" && !value.contains(',') => "`certificate,key`",
             "float" if value.parse::<f64>().is_err() => "a number",
             "duration" if !is_go_duration(value) => "a duration with its unit, such as `30s` or `1h30m`",
             "ip" if !value.is_empty() && value.trim().parse::<std::net::IpAddr>().is_err() => "an IP address",
