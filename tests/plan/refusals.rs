@@ -152,6 +152,8 @@ fn codes() {
     case(Code::ForbiddenChange, &rewritten(&own, "192.0.2.5", "192.0.2.6"));
     case(Code::UnhealthyCluster, &plan_in(&hcs.state(ALL, sick("master-2")), &hcs.yaml(), &rolled.yaml()));
     case(Code::ArbitraryScaleDown, &edited(&hcs, |site| site.workers.replicas = 1));
+    let bare = Site::on(Hcs).yaml();
+    case(Code::GroupSwapped, &plan(&bare, &bare.replace("prod-md-0", "prod-md-1")));
     case(Code::Drift, &edited(&hcs, |site| site.workers.command = 2));
     case(Code::OldHostname, &edited(&dotted, |site| site.settings = "providerVersion: v1.0.1".into()));
     case(Code::DataLoss, &plan(&with_disk.yaml(), &rolled.yaml()));

@@ -43,6 +43,12 @@ macro_rules! plan {
                 fix: "Annotate exactly the Machines that are to go with `cluster.x-k8s.io/delete-machine`, and pass \
                     `--state`.",
             }
+            GroupSwapped = "group-swapped" {
+                summary: "One change removes a group of workers and adds another, as a rename does.",
+                reason: "That is no rollout. The old machines all go at once, and their pods have nowhere to run.",
+                example: "metadata: {name: workers-b}   # a MachineDeployment that was workers-a",
+                fix: "Keep the name, or add the new group first and remove the old one in a later change.",
+            }
             Drift = "drift" {
                 summary: "A template, pool or Secret is edited in place, which replaces no machine.",
                 reason: "The running nodes keep the old settings, and the next repair brings up a different node.",

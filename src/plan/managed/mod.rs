@@ -45,6 +45,9 @@ pub(super) fn decide<'a>(change: &mut Change<'a, '_>, new: Side<'a>, nodes: &mut
     let (mut early, late): (Vec<_>, Vec<_>) = by_pool.into_values().partition(|machines: &Vec<usize>| {
         change.existing[machines[0]].place.as_ref().is_some_and(|(object, _)| slot_pools.contains_key(object.name()))
     });
+    if let Some((pool, _)) = rollouts.iter().find(|(pool, machines)| machines.is_empty() && replicas(pool) > 0) {
+        early.iter().chain(&late).for_each(|machines| order::report_swap(change, machines, pool));
+    }
     for (pool, machines) in rollouts {
         if pool.role == PoolRole::Worker {
             early.drain(..).for_each(|machines| delete_pool(change, &machines, &mut slot_pools));

@@ -4,11 +4,23 @@ use std::collections::{HashSet, VecDeque};
 
 use super::Rollout;
 use crate::diagnostic::{Code, Finding};
-use crate::model::PoolRole;
+use crate::model::{Pool, PoolRole};
 use crate::plan::change::Change;
 use crate::plan::result::Action;
 use crate::plan::triggers::changed;
 use crate::plan::{count, some_of};
+
+/// Cluster API sees no link between a group that goes and one that comes, so neither waits for the other.
+pub(super) fn report_swap(change: &mut Change<'_, '_>, going: &[usize], coming: &Pool) {
+    let (old, new) = (change.existing[going[0]].machine.pool, &coming.name);
+    if old.role == PoolRole::Worker && coming.role == PoolRole::Worker {
+        let machines = count(going.len(), "machine");
+        let message = format!("`{}` loses its {machines} at once, before `{new}` has any", old.name);
+        let help =
+            format!("keep the old name, or make two changes: add `{new}`, and remove `{}` once it is ready", old.name);
+        change.report(Finding::warning(Code::GroupSwapped, coming.span, message).help(help));
+    }
+}
 
 impl<'a> Rollout<'a, '_> {
     /// Decides which machines go for good, and gives all that go in the order in which they do.
