@@ -7,8 +7,6 @@ use crate::manifest::{Manifests, Object};
 use crate::model::PoolRole;
 use crate::yaml::Text;
 
-/// The default for `replicas`, where an autoscaler sets that.
-const AUTOSCALER_MINIMUM: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
 const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 
 /// The labels by which a Machine or MachineSet names what made it, and that kind.
@@ -77,8 +75,6 @@ impl<'a> Group<'a> {
         template: &'a Template<Option<MachineSpec>>,
     ) -> Self {
         let (name, namespace) = (&object.name, object.namespace());
-        let least = object.metadata.annotations.get(AUTOSCALER_MINIMUM);
-        let replicas = replicas.or_else(|| Some(least?.with(least?.parse().ok()?)));
         Self {
             kind,
             name,

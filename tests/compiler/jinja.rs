@@ -47,7 +47,7 @@ fn ignition_gets_the_slots_values() {
 
 #[test]
 fn a_template_that_ignition_cannot_expand_is_an_error() {
-    let manifests = cloud_config_worker("preKubeadmCommands: ['{% if x %}a{% endif %}']");
+    let manifests = cloud_config_worker("preKubeadmCommands: ['{% if v1.region %}a{% endif %}']");
     let report = try_compile(&manifests, &Options::new().format(Format::Ignition)).unwrap_err();
     assert_eq!(codes(&report)[0], Code::UnresolvedPlaceholder);
 }
