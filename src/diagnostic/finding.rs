@@ -13,12 +13,12 @@ const MAX_FINDINGS: usize = 20_000;
 pub(crate) struct Finding {
     pub(super) code: Code,
     pub(super) severity: Severity,
-    pub(super) message: String,
+    pub(super) message: Box<str>,
     pub(super) span: Span,
     /// Other places with the very same mistake.
     pub(super) repeats: Vec<Span>,
     /// Words that narrow each place down, for text that has no spans of its own.
-    pub(super) words: Vec<String>,
+    pub(super) words: Box<[String]>,
     pub(super) related: Vec<(Span, String)>,
     pub(super) help: Option<String>,
     /// Whether the output is still as the manifests ask, so that the user may silence even an error.
@@ -28,7 +28,8 @@ pub(crate) struct Finding {
 impl Finding {
     pub fn new(severity: Severity, code: Code, span: Span, message: impl Into<String>) -> Self {
         let (repeats, words, related) = Default::default();
-        Self { code, severity, message: message.into(), span, repeats, words, related, help: None, is_allowable: false }
+        let message = message.into().into_boxed_str();
+        Self { code, severity, message, span, repeats, words, related, help: None, is_allowable: false }
     }
 
     pub fn error(code: Code, span: Span, message: impl Into<String>) -> Self {
@@ -55,7 +56,7 @@ impl Finding {
 
     /// Points at the first of `words` within the span, then at the next after that, and so on.
     pub fn at_words<W: Into<String>>(mut self, words: impl IntoIterator<Item = W>) -> Self {
-        self.words.extend(words.into_iter().map(Into::into));
+        self.words = self.words.into_iter().chain(words.into_iter().map(Into::into)).collect();
         self
     }
 
@@ -87,7 +88,7 @@ impl Finding {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
     pub(super) list: Vec<Finding>,
-    seen: HashSet<(Code, Span, String)>,
+    seen: HashSet<(Code, Span, Box<str>)>,
     stood_in: HashSet<Span>,
 }
 

@@ -82,7 +82,10 @@ fn document_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
     let markers = markers.filter(|&index| text[index + 3..].chars().next().is_none_or(|next| " \t\r\n".contains(next)));
     let mut start = 0;
     markers.chain([text.len()]).filter_map(move |end| {
-        (end == text.len() || !only_directives(&text[start..end])).then(|| std::mem::replace(&mut start, end)..end)
+        if end < text.len() && only_directives(&text[start..end]) {
+            return None;
+        }
+        Some(std::mem::replace(&mut start, end)..end)
     })
 }
 

@@ -137,8 +137,8 @@ fn file_discovery_writes_the_kubeconfig_and_needs_no_token() {
 
 #[test]
 fn an_autoscalers_minimum_stands_in_for_replicas() {
-    let annotated =
-        "name: studio-flatcar, annotations: {cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: '4'},";
+    let size = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";
+    let annotated = &format!("name: studio-flatcar, annotations: {{{size}-min-size: '4', {size}-max-size: '9'}},");
     let manifests = edit(&edit(ANY_PROVIDER, "name: studio-flatcar,", annotated), "  replicas: 2\n", "");
     assert_eq!(preview(&manifests).machines().count(), 8);
 }
