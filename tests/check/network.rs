@@ -16,6 +16,7 @@ fn network() {
         format!("{QUICKSTART}---\n{}", other.replace("192.0.2.", host))
     };
     let endpoint = |host: &str| edit(&cluster(""), "192.0.2.10", host);
+    let bound = |address: &str| edit(&api_flags(&format!("bind-address: {address}")), ".10}", ".10, vip: {vrid: 51}}");
     let node_ip = |flags: &str| edit(&kubelet_flags(flags), "21/24}", "21/24}, {hostname: x, address: 192.0.2.22/24}");
     let balancer = |ips: &str| edit(HCS, "vipSubnetName: nodes", &format!("vipSubnetName: nodes,\n    elbVirsubnetL4Ips: [{{subnetName: nodes, ips: [{ips}]}}]"));
     let vm_names = |name: &str| edit(&edit(DCS, "plant-cp-1,", "plant-cp-1, machineName: vm,"), "plant-cp-2,", &format!("plant-cp-2, machineName: {name},"));
@@ -51,6 +52,7 @@ fn network() {
         Case::with(EndpointMismatch, configuration, "controlPlaneEndpoint: api.example.org", "controlPlaneEndpoint: api.example.org, apiServer: {certSANs: [192.0.2.10]}"),
         Case::with(EndpointMismatch, endpoint, "192.0.2.21", "192.0.2.11"),
         quick(UnreachableVip, "host: 192.0.2.10", "host: 192.0.3.10", "host: 192.0.2.250"),
+        Case::with(UnreachableVip, bound, "127.0.0.1", "'::'"),
         Case::of(DuplicateVrid, &second("192.0.2.", "51"), &second("198.51.100.", "51")),
         Case::with(FixedIdentity, node_ip, "node-ip: 192.0.2.21", "node-ip: '::'"),
         Case::with(FixedIdentity, kubelet_flags, "node-ip: 192.0.2.22", "node-ip: 192.0.2.21"),
