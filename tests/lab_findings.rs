@@ -39,3 +39,16 @@ fn a_gateway_outside_the_range_gets_a_route_of_its_own() {
     let expected = "[{to: 192.0.2.1/32, via: 0.0.0.0}, {to: 0.0.0.0/0, via: 192.0.2.1, metric: 100}]";
     assert_eq!(config["ethernets"]["eth0"]["routes"], yaml(expected));
 }
+
+/// A file that cloud-init wrote with mode 4755 had 755.
+#[test]
+fn a_setuid_bit_is_set_by_our_own_command() {
+    let mentions = |mode: &str| {
+        let files = format!("kubeadm: {{files: [{{path: /etc/tool, permissions: '{mode}', content: a}}]}}");
+        let model = preview(&small_cluster("", &files));
+        let worker = model.machines().last().unwrap().render().unwrap();
+        worker.user_data().contains(&format!(" /etc/tool {mode} root root "))
+    };
+    assert!(mentions("4755"));
+    assert!(!mentions("0755") && !mentions("755"));
+}
