@@ -27,16 +27,18 @@ pub(super) fn after_success(machine: Machine<'_>) -> &'static str {
 
 /// Whether the reader would lose the file, or get it wrong.
 pub(super) fn must_stage(machine: Machine<'_>, file: &File<'_>) -> bool {
+    // cloud-init drops setuid bits, and so does Ignition below spec 3.6.
+    if file.mode.is_special() {
+        return true;
+    }
     match machine.pool.format {
-        // It takes owners by name only, and loses setuid bits.
-        Format::CloudConfig => {
-            file.mode.is_special() || file.owner.names().iter().any(|name| name.parse::<u32>().is_ok())
-        }
-        // It runs before these are mounted, and drops setuid bits below spec 3.6.
+        // It takes owners by name only.
+        Format::CloudConfig => file.owner.names().iter().any(|name| name.parse::<u32>().is_ok()),
+        // It runs before these are mounted.
         Format::Ignition => {
             let mounted = machine.pool.bootstrap.disk_setup.mounts.iter().filter_map(Mount::target);
             let mut later = ["/run", "/var/run", "/tmp", "/dev/shm"].into_iter().chain(mounted);
-            file.mode.is_special() || later.any(|directory| is_within(&file.path, directory))
+            later.any(|directory| is_within(&file.path, directory))
         }
     }
 }
