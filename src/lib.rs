@@ -56,18 +56,21 @@ mod plan;
 
 mod inspect;
 
+mod explain;
+
 pub mod reconcile;
 
 pub use diagnostic::{Code, Color, Diagnostic, Report, Severity, Sources};
 pub use emit::Medium;
-pub use inspect::Inspection;
+pub use explain::Explanation;
+pub use inspect::inspect;
 pub use manifest::Schema;
 pub use model::{Binding, Format, Role};
 pub use plan::{
     Action, Comparison, Fate, Operation, OperationKind, Plan, PlanOptions, PlannedDisk, PlannedMachine, Step, StepKind,
     Upgrade, compare, plan, upgrade,
 };
-pub use release::History;
-pub use render::{Item, ItemKind, Machine, Model, NewSecrets, NewToken, Options, Rendered, Rotation, State, compile};
+
+pub use render::{Contents, Machine, Model, NewSecrets, NewToken, Options, Rendered, Rotation, State, compile};
 pub use secrets::Stage;
 pub use yaml::Variables;

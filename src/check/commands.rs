@@ -1,6 +1,6 @@
 //! Commands, scripts and units of the user's that work against the rest of the node.
 
-use super::setup::{Place, file_at, scripts, text_of};
+use super::setup::{Place, scripts, text_of};
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::host::UNIT_DIRECTORY;
 use crate::model::{Cluster, Machine, PlatformKind, Pool};
@@ -19,7 +19,7 @@ pub(super) fn check(cluster: &Cluster, pool: &Pool, findings: &mut Findings) {
     ];
     for (script, span) in scripts(pool) {
         for (path, _, instead) in owned.iter().filter(|(path, is_ours, _)| *is_ours && script.contains(path)) {
-            if file_at(pool, path).is_none() && commands(script).any(|words| replaces(&words, path)) {
+            if pool.file(path).is_none() && commands(script).any(|words| replaces(&words, path)) {
                 let message = format!("this replaces the `{path}` that capiler writes");
                 let help = format!("remove the command, or {instead}");
                 findings.push(Place::new(span).then(path).warning(Code::UndoneByCommand, message).help(help));

@@ -23,10 +23,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut Findings) {
 fn check_kubeadm_endpoint(cluster: &Cluster) -> Option<Finding> {
     let written = cluster.configuration();
     let other = given(&written.control_plane_endpoint).filter(|other| !is_filled_later(other))?;
-    let host = match &cluster.endpoint.host {
-        EndpointHost::Address(address) => address.to_string(),
-        EndpointHost::Name(name) => name.to_string(),
-    };
+    let host = cluster.endpoint.host.to_string();
     let covers = |name: &str| {
         name == host
             || name.strip_prefix("*.").is_some_and(|domain| host.split_once('.').is_some_and(|(_, own)| own == domain))

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::setup::{Place, Run, file_at, is_filled_later, scripts_mention, text_of};
+use super::setup::{Place, Run, is_filled_later, scripts_mention, text_of};
 use crate::diagnostic::{Code, Finding, Findings};
 use crate::model::{Cluster, Family, Machine, Nic, PlatformKind, Pool, PoolRole, given};
 use crate::yaml::Text;
@@ -80,7 +80,7 @@ fn check_nameservers(pool: &Pool, servers: &[IpAddr], place: &Place, findings: &
 }
 
 pub(super) fn check_pool(cluster: &Cluster, pool: &Pool, findings: &mut Findings) {
-    if let Some(file) = file_at(pool, "/etc/resolv.conf") {
+    if let Some(file) = pool.file("/etc/resolv.conf") {
         let lines = text_of(file).unwrap_or_default().lines();
         let servers: Vec<_> = lines.filter_map(|line| line.strip_prefix("nameserver")?.trim().parse().ok()).collect();
         check_nameservers(pool, &servers, &Place::new(file.span), findings);

@@ -186,10 +186,6 @@ pub(super) fn is_filled_later(value: &str) -> bool {
     has_jinja_marker(value) || value.contains('$') || value.contains("NODE_IP") || value.contains("PROVIDER_ID")
 }
 
-pub(super) fn file_at<'m>(pool: &'m Pool, path: &str) -> Option<&'m UserFile> {
-    pool.bootstrap.files.iter().find(|file| file.path.as_str() == path)
-}
-
 /// The commands, and the files that are scripts.
 pub(super) fn scripts(pool: &Pool) -> impl Iterator<Item = (&str, Span)> {
     let bootstrap = &pool.bootstrap;

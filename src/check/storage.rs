@@ -1,7 +1,7 @@
 //! Disks that would stop a node or its successor.
 
 use crate::diagnostic::{Code, Finding, Findings, Span};
-use crate::model::{DiskLocation, Machine, Pool, given, is_within};
+use crate::model::{DiskLocation, Machine, Pool, is_within};
 
 /// An empty filesystem at one of these hides what the node needs to boot.
 const SYSTEM_DIRECTORIES: [&str; 12] =
@@ -23,9 +23,8 @@ pub(super) fn check_machine(machine: Machine<'_>, findings: &mut Findings) {
         }
     }
 
-    let etcd = &machine.cluster.configuration().etcd;
-    let data =
-        etcd.local.as_ref().and_then(|local| given(&local.data_dir)).map_or("/var/lib/etcd", |path| path.as_str());
+    let written = machine.cluster.configuration();
+    let (etcd, data) = (&written.etcd, written.etcd_directory());
     let volumes = disks.iter().filter_map(|disk| Some((disk, disk.volume.as_ref()?)));
     let holder = volumes
         .filter(|(_, volume)| is_within(data, volume.mount_path.as_str()))

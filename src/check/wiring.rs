@@ -1,11 +1,11 @@
 //! Files that a flag or a setting names, and that something must write and mount.
 
-use super::setup::{Place, Run, field, file_at, is_filled_later, literal_text, scripts_mention};
+use super::setup::{Place, Run, field, is_filled_later, literal_text, scripts_mention};
 use crate::diagnostic::{Code, Finding, Findings, Severity, closest};
 use crate::manifest::common::Flags;
 use crate::manifest::embedded::parse_documents;
 use crate::manifest::kubeadm::Volume;
-use crate::model::{Cluster, Machine, Pool, PoolRole, SERVING_CERTIFICATE, SERVING_KEY, is_within};
+use crate::model::{Cluster, Machine, Pool, PoolRole, SERVING_CERTIFICATE, SERVING_KEY, host_path, is_within};
 use crate::release::{Component, Names};
 use crate::yaml::{Text, Value};
 
@@ -97,10 +97,8 @@ impl<'m> ControlPlanePod<'m> {
 
     /// Nothing if no volume covers `path`.
     fn host_path(&self, path: &str) -> Option<String> {
-        let covering = self.volumes.iter().filter(|volume| is_within(path, &volume.mount_path));
-        if let Some(volume) = covering.max_by_key(|volume| volume.mount_path.len()) {
-            let rest = &path[volume.mount_path.trim_end_matches('/').len()..];
-            return Some(format!("{}{rest}", volume.host_path.trim_end_matches('/')));
+        if let Some(mounted) = host_path(self.volumes, path) {
+            return Some(mounted);
         }
         let written = self.cluster.configuration();
         let etcd = written.etcd.external.iter().flat_map(|etcd| [&etcd.ca_file, &etcd.cert_file, &etcd.key_file]);
@@ -151,7 +149,7 @@ impl Node<'_> {
 
     fn check_written(&mut self, path: &str, reader: &str, place: &Place) {
         let is_structured = [".yaml", ".yml", ".json"].iter().any(|extension| path.ends_with(extension));
-        if let Some(file) = file_at(self.pool, path).filter(|_| is_structured)
+        if let Some(file) = self.pool.file(path).filter(|_| is_structured)
             && literal_text(file).is_some_and(|text| parse_documents(text.as_bytes()).is_none())
         {
             let message = format!("`{path}`, which {reader} names, is neither YAML nor JSON");
@@ -163,8 +161,7 @@ impl Node<'_> {
         }
         let message = format!("nothing writes `{path}`, which {reader} names");
         let files = &self.pool.bootstrap.files;
-        let meant =
-            closest(path, files.iter().map(|file| file.path.as_str())).and_then(|meant| file_at(self.pool, meant));
+        let meant = closest(path, files.iter().map(|file| file.path.as_str())).and_then(|meant| self.pool.file(meant));
         // The images that we know of leave kubeadm's directory to kubeadm. Another provider may add files of its own.
         let is_known = self.pool.members.iter().any(|member| member.slot.is_some()) && !self.cluster.is_bound();
         let is_certain = is_known && is_within(path, "/etc/kubernetes");
@@ -185,7 +182,7 @@ impl Node<'_> {
         let machine = self.pool.members.first().map(|member| Machine::new(self.cluster, self.pool, member));
         let is_serving = [SERVING_CERTIFICATE, SERVING_KEY].contains(&path);
         let of_image = ["/run", "/dev", "/usr", "/etc/resolv.conf", "/var/lib/kubelet"];
-        file_at(self.pool, path).is_some()
+        self.pool.file(path).is_some()
             || pair.is_some_and(|(stem, _)| KUBEADM_PAIRS.contains(&stem))
             || is_kubeconfig
             || (is_serving

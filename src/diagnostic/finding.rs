@@ -1,6 +1,6 @@
 //! Complaints as the phases make them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Code, Severity, Span};
 
@@ -89,7 +89,8 @@ impl Finding {
 pub(crate) struct Findings {
     pub(super) list: Vec<Finding>,
     seen: HashSet<(Code, Span, Box<str>)>,
-    stood_in: HashSet<Span>,
+    stood_in: BTreeSet<Span>,
+    has_gaps: bool,
 }
 
 impl Findings {
@@ -104,8 +105,10 @@ impl Findings {
         if self.is_full() || !self.seen.insert((finding.code, finding.span, finding.message.clone())) {
             return;
         }
+        self.has_gaps |= finding.is_error() && !finding.is_allowable;
         self.list.push(finding);
         if self.is_full() {
+            self.has_gaps = true;
             let message = format!("there are more than {MAX_FINDINGS} problems, and the rest are left out");
             self.list.push(
                 Finding::error(Code::InputTooLarge, Span::NONE, message)
@@ -170,7 +173,7 @@ impl Findings {
 
     /// Whether something could not be read, and so may be missing from the model.
     pub fn has_gaps(&self) -> bool {
-        self.list.iter().any(|finding| finding.is_error() && !finding.is_allowable)
+        self.has_gaps
     }
 
     pub fn remove(&mut self, codes: &[Code]) {

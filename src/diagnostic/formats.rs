@@ -65,10 +65,8 @@ impl Report {
             let (severity, code) = (found.severity().name(), found.code());
             _ = writeln!(page, "| {severity} | `{code}` | {} | {message} | {help} |", places.join("<br>"));
         }
-        let excerpts = self.to_text(Color::Never);
-        let longest_run = excerpts.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-        let (fence, excerpts) = ("`".repeat(longest_run.max(2) + 1), excerpts.trim_end());
-        page + &format!("\n<details><summary>Excerpts</summary>\n\n{fence}text\n{excerpts}\n{fence}\n\n</details>\n")
+        let excerpts = markdown_block("text", &self.to_text(Color::Never));
+        page + &format!("\n<details><summary>Excerpts</summary>\n\n{excerpts}\n</details>\n")
     }
 
     /// How many diagnostics there are of each severity, such as `1 error, 2 warnings`.
@@ -141,4 +139,11 @@ pub(crate) fn markdown_cell(text: &str) -> String {
         cell.push(if character.is_control() { ' ' } else { character });
     }
     cell
+}
+
+/// A block of code that nothing in `text` can end.
+pub(crate) fn markdown_block(language: &str, text: &str) -> String {
+    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }

@@ -17,7 +17,7 @@ pub(crate) use allow::{Allowance, Subject};
 pub use code::Code;
 pub(crate) use expansion::Replacement;
 pub(crate) use finding::{Finding, Findings, closest, one_of};
-pub(crate) use formats::markdown_cell;
+pub(crate) use formats::{markdown_block, markdown_cell};
 pub use report::{Color, Diagnostic, Report, Severity};
 pub use source::Sources;
 pub(crate) use source::{MAX_INPUT_BYTES, SourceFile, Span};

@@ -148,7 +148,7 @@ impl Report {
 
     /// Whether any diagnostic is an error.
     pub fn has_errors(&self) -> bool {
-        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.diagnostics.first().is_some_and(|worst| worst.severity == Severity::Error)
     }
 
     /// Whether any diagnostic is a warning.

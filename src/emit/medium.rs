@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::{Seed, gzip, iso};
+use crate::manifest::cluster_api::{CLUSTER_NAME_LABEL, SECRET_TYPE};
 use crate::model::{Format, Machine};
 use crate::yaml::{Map, Value, write_document};
 
@@ -116,15 +117,10 @@ fn secret(machine: Machine<'_>, data: &[u8]) -> Vec<u8> {
     let metadata = Map::new()
         .with("name", machine.object_name)
         .with("namespace", machine.cluster.namespace.as_ref())
-        .with("labels", Map::new().with("cluster.x-k8s.io/cluster-name", machine.cluster.name.as_str()));
+        .with("labels", Map::new().with(CLUSTER_NAME_LABEL, machine.cluster.name.as_str()));
     let data = Map::new()
         .with("format", BASE64_STANDARD.encode(machine.pool.format.name()))
         .with("value", BASE64_STANDARD.encode(data));
-    write_document(
-        &Map::object("v1", "Secret")
-            .with("metadata", metadata)
-            .with("type", "cluster.x-k8s.io/secret")
-            .with("data", data),
-    )
-    .into_bytes()
+    write_document(&Map::object("v1", "Secret").with("metadata", metadata).with("type", SECRET_TYPE).with("data", data))
+        .into_bytes()
 }

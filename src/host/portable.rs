@@ -7,9 +7,9 @@ use minijinja::context;
 
 use super::builder::Builder;
 use super::names::RESOLV_CONF;
-use super::template::{fixed, render, shell_word};
+use super::template::{fixed, render};
 use super::{Command, Content, File, Origin, Timing, network_files};
-use crate::model::{Format, Machine, Mode, Mount, Role, is_within};
+use crate::model::{Format, Machine, Mode, Mount, Role, is_within, shell_word};
 
 /// These paths are Cluster API's, and users' scripts depend on them.
 pub(super) fn kubeadm_config_location(machine: Machine<'_>) -> (&'static str, Mode) {

@@ -6,10 +6,10 @@ use minijinja::{Value, context};
 
 use super::builder::Builder;
 use super::shell::Script;
-use super::template::{fixed, render, shell_word};
+use super::template::{fixed, render};
 use super::{Content, Origin, Timing, portable};
 use crate::kubeadm;
-use crate::model::{Mode, OnFailure, Role, UserText, given, is_within};
+use crate::model::{Mode, OnFailure, Role, UserText, given, is_within, shell_word};
 use crate::yaml::{Map, write_documents};
 
 /// Infrastructure providers look for this file.
@@ -118,8 +118,8 @@ fn check_mounts(builder: &mut Builder<'_, '_>) {
         builder.run(format!("bash /etc/capiler/check-mounts.sh {} || exit 1", targets.join(" ")), origin);
     }
     // kubeadm wants etcd's directory empty, and a new ext4 filesystem is not.
-    let (data, mounts) = (etcd_directory(builder), &builder.host.disk_setup.mounts);
-    if let Some(mount) = mounts.iter().find(|mount| mount.target() == Some(data.trim_end_matches('/'))) {
+    let (data, mounts) = (builder.machine.cluster.configuration().etcd_directory(), &builder.host.disk_setup.mounts);
+    if let Some(mount) = mounts.iter().find(|mount| mount.target() == Some(data)) {
         let command = format!("rmdir {} 2>/dev/null || true", shell_word(&format!("{data}/lost+found")));
         builder.run(command, Origin::new("mounts", mount.span));
     }
@@ -162,12 +162,7 @@ fn etcd(builder: &Builder<'_, '_>) -> Value {
     let address = builder.machine.node_ip().filter(|_| !members.is_empty());
     context! {
         members,
-        data => etcd_directory(builder),
+        data => builder.machine.cluster.configuration().etcd_directory(),
         peer_url => address.map(|address| format!("https://{}", SocketAddr::new(address, 2380))),
     }
-}
-
-fn etcd_directory<'m>(builder: &Builder<'m, '_>) -> &'m str {
-    let local = builder.machine.cluster.configuration().etcd.local.as_ref();
-    local.and_then(|etcd| given(&etcd.data_dir)).map_or("/var/lib/etcd", |directory| directory.trim())
 }

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
 
+use crate::model::shell_word;
+
 /// A template's text, for one that has no variables.
 macro_rules! fixed {
     ($name:literal) => {
@@ -67,11 +69,6 @@ fn escape(output: &mut Output<'_>, state: &mut State<'_, '_>, value: &Value) -> 
         _ => write!(output, "{value}"),
     };
     Ok(written?)
-}
-
-/// `text` as one word of a shell command. A NUL, the only thing that cannot be quoted, has been refused earlier.
-pub(super) fn shell_word(text: &str) -> std::borrow::Cow<'_, str> {
-    shlex::try_quote(text).unwrap_or("''".into())
 }
 
 /// Our templates are given checked values only, so a failure here is a bug that any test of the template shows.

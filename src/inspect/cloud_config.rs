@@ -1,6 +1,6 @@
 //! Lists a cloud-config.
 
-use super::listing::{Listing, Place, list, text};
+use super::listing::{Listing, Place, text};
 use super::unwrap::report;
 use crate::diagnostic::{Findings, Report, Sources, Span};
 use crate::manifest::decode_base64;
@@ -81,7 +81,7 @@ impl Reader<'_, '_> {
                 self.push(ItemKind::Hostname, "hostname", key, value.text().unwrap_or_default(), name)
             }
             "users" => items.iter().for_each(|user| {
-                let keys = format!("SSH keys: {}", list(user, "ssh_authorized_keys").len());
+                let keys = format!("SSH keys: {}", user.items_at("ssh_authorized_keys").len());
                 self.push(ItemKind::User, "users", user, text(user, "name").or(user.text()).unwrap_or_default(), &keys);
             }),
             "disk_setup" => value.entries().unwrap_or_default().iter().for_each(|(device, _)| {
@@ -96,7 +96,7 @@ impl Reader<'_, '_> {
                 self.push(ItemKind::Disk, "mounts", row, column(1), column(0));
             }),
             "ntp" => {
-                let servers: Vec<_> = list(value, "servers").iter().filter_map(Node::text).collect();
+                let servers: Vec<_> = value.items_at("servers").iter().filter_map(Node::text).collect();
                 let is_off = value.get("enabled").and_then(Node::boolean) == Some(false);
                 self.push(ItemKind::Ntp, "ntp", key, if is_off { "disabled" } else { "enabled" }, &servers.join(", "));
             }

@@ -1,6 +1,6 @@
 //! Lists an Ignition config of spec 2 or 3.
 
-use super::listing::{Listing, Place, list, text};
+use super::listing::{Listing, Place, text};
 use crate::diagnostic::{Report, Sources};
 use crate::manifest::decode_base64;
 use crate::render::ItemKind;
@@ -15,7 +15,7 @@ pub(super) fn read(
 ) -> Result<(), Report> {
     listing.found(format!("Ignition {}", text(config, "ignition.version").unwrap_or_default()));
     let entries =
-        |field: &'static str| list(config, field).iter().map(move |entry| (entry, Place::of(sources, field, entry)));
+        |field: &'static str| config.items_at(field).iter().map(move |entry| (entry, Place::of(sources, field, entry)));
     for (file, place) in entries("storage.files") {
         read_file(listing, file, place)?;
     }
@@ -34,7 +34,7 @@ pub(super) fn read(
         read_unit(listing, unit, place);
     }
     for (user, place) in entries("passwd.users") {
-        let keys = format!("SSH keys: {}", list(user, "sshAuthorizedKeys").len());
+        let keys = format!("SSH keys: {}", user.items_at("sshAuthorizedKeys").len());
         listing.push(ItemKind::User, text(user, "name").unwrap_or_default(), keys, place);
     }
     for (group, place) in entries("passwd.groups") {
@@ -80,7 +80,7 @@ fn access(entry: &Node<'_>, default_mode: i64) -> String {
 }
 
 fn read_file(listing: &mut Listing<'_>, file: &Node<'_>, place: Place<'_>) -> Result<(), Report> {
-    let appended = list(file, "append");
+    let appended = file.items_at("append");
     let whole = file.get("contents").filter(|contents| contents.get("source").is_some());
     let whole = whole.or(appended.is_empty().then_some(file)).map(|resource| (resource, is_on(file, "append")));
     for (resource, appends) in whole.into_iter().chain(appended.iter().map(|resource| (resource, true))) {
@@ -104,7 +104,7 @@ fn read_unit(listing: &mut Listing<'_>, unit: &Node<'_>, place: Place<'_>) {
         None => "",
     };
     listing.push(ItemKind::Unit, name, state, place).content = content(unit);
-    for part in list(unit, "dropins") {
+    for part in unit.items_at("dropins") {
         let name = format!("{name}.d/{}", text(part, "name").unwrap_or_default());
         listing.push(ItemKind::Unit, name, "drop-in", Place { span: part.span, ..place }).content = content(part);
     }

@@ -105,11 +105,6 @@ impl<'n> Listing<'n> {
     }
 }
 
-/// The items of the list at `path`.
-pub(super) fn list<'n, 'a>(node: &'n Node<'a>, path: &str) -> &'n [Node<'a>] {
-    node.at(path).and_then(Node::items).unwrap_or_default()
-}
-
 pub(super) fn text<'n>(node: &'n Node<'_>, path: &str) -> Option<&'n str> {
     node.at(path).and_then(Node::text)
 }

@@ -1,6 +1,6 @@
 //! Takes off one wrapping after another until a format shows.
 
-use super::listing::{Listing, Place, list, text};
+use super::listing::{Listing, Place, text};
 use super::{cloud_config, ignition, mime};
 use crate::diagnostic::{Code, Findings, Report, Sources, Span};
 use crate::manifest::decode_base64;
@@ -98,7 +98,7 @@ impl Listing<'_> {
         if let Some(config) = documents.first().filter(|config| config.at("ignition.version").is_some()) {
             return ignition::read(self, config, &sources, depth);
         }
-        let objects = documents.iter().flat_map(|document| list(document, "items").iter().chain([document]));
+        let objects = documents.iter().flat_map(|document| document.items_at("items").iter().chain([document]));
         let carried: Vec<_> = objects.filter_map(carried).collect();
         drop(documents);
         match <[_; 1]>::try_from(carried) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::manifest::common::TextMap;
-use crate::model::{Machine, NodeMetadata};
+use crate::model::{Machine, NodeMetadata, is_in_domain};
 use crate::yaml::Map;
 
 /// The kubelet exits if `--node-labels` has any other label in Kubernetes' own domains.
@@ -20,9 +20,7 @@ pub(crate) fn kubelet_may_set(key: &str) -> bool {
         "failure-domain.beta.kubernetes.io/zone",
         "failure-domain.beta.kubernetes.io/region",
     ];
-    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-    let is_under =
-        |parent: &str| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    let is_under = |domain| is_in_domain(key, domain);
     !(is_under("kubernetes.io") || is_under("k8s.io"))
         || is_under("kubelet.kubernetes.io")
         || is_under("node.kubernetes.io")

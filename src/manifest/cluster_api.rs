@@ -3,8 +3,12 @@
 use super::common::{ApiEndpoint, Inert, Metadata, Number, Reference, Taint, Template};
 use super::kubeadm::KubeadmConfigSpec;
 use super::rollout::{Naming, RolloutBefore, Strategy};
-use super::vsphere::Selector;
+use super::selector::Selector;
 use crate::yaml::{Spanned, Text};
+
+pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+pub(crate) const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+pub(crate) const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
 
 shapes! {
     struct ClusterSpec {

@@ -1,6 +1,6 @@
 //! Kubernetes objects that are not ours to read, but whose API version a cluster may not serve.
 
-use super::vsphere::Selector;
+use super::selector::Selector;
 use crate::diagnostic::{Findings, Severity, Sources, Span};
 use crate::release::Api;
 use crate::yaml::{Decoded, Node, Parser, Value, decode};

@@ -425,7 +425,14 @@ shapes! {
 
 impl ClusterConfiguration {
     pub fn certificates_directory(&self) -> &str {
-        let written = self.certificates_dir.as_ref().map(|directory| directory.trim().trim_end_matches('/'));
-        written.filter(|directory| !directory.is_empty()).unwrap_or("/etc/kubernetes/pki")
+        directory(self.certificates_dir.as_ref()).unwrap_or("/etc/kubernetes/pki")
     }
+
+    pub fn etcd_directory(&self) -> &str {
+        directory(self.etcd.local.as_ref().and_then(|local| local.data_dir.as_ref())).unwrap_or("/var/lib/etcd")
+    }
+}
+
+fn directory(written: Option<&Text>) -> Option<&str> {
+    written.map(|path| path.trim().trim_end_matches('/')).filter(|path| !path.is_empty())
 }

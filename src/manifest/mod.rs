@@ -42,6 +42,7 @@ mod records;
 pub(crate) mod rollout;
 mod schema;
 mod secret;
+mod selector;
 mod store;
 mod survey;
 pub(crate) mod vsphere;

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
-use super::common::{ApiEndpoint, Inert, LoadBalancer, Number, Reference, Route, TextMap};
+use super::common::{ApiEndpoint, Inert, LoadBalancer, Number, Reference, Route};
+use super::selector::Selector;
 use crate::yaml::{MAP_OR_LIST, Map, Text};
 
 shapes! {
@@ -17,17 +18,6 @@ shapes! {
         server: Option<Text>,
     }
     inert { thumbprint, identityRef, clusterModules, disableClusterModule }
-
-    struct Selector {
-        match_labels: TextMap = default,
-        match_expressions: Vec<Requirement> = default,
-    }
-
-    struct Requirement {
-        key: Text,
-        operator: Operator,
-        values: Vec<Text> = default,
-    }
 
     struct MachineSpec {
         #[serde(alias = "resourcePoolRef")]
@@ -42,7 +32,8 @@ shapes! {
     inert {
         namingStrategy, server, thumbprint, cloneMode, snapshot, folder, datastore, storagePolicyName,
         resourcePool, numCPUs, numCoresPerSocket, memoryMiB, additionalDisksGiB, os, powerOffMode,
-        guestSoftPowerOffTimeout, hardwareVersion, customVMXKeys, tagIDs, pciDevices, failureDomain, resources, naming, guestSoftPowerOffTimeoutSeconds, nestedHV, ftEncryptionMode, migrateEncryption, cryptoKeyID,
+        guestSoftPowerOffTimeout, hardwareVersion, customVMXKeys, tagIDs, pciDevices, failureDomain, resources,
+        naming, guestSoftPowerOffTimeoutSeconds, nestedHV, ftEncryptionMode, migrateEncryption, cryptoKeyID,
         cryptoProfile,
     }
 
@@ -140,28 +131,6 @@ shapes! {
         search_domains: Vec<Text> = default,
     }
     inert { networkName, dhcp4Overrides, dhcp6Overrides, addressesFromPools }
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-pub(crate) enum Operator {
-    #[default]
-    In,
-    NotIn,
-    Exists,
-    DoesNotExist,
-}
-
-impl Selector {
-    pub fn matches(&self, labels: &TextMap) -> bool {
-        let has = |key: &Text, value: &Text| labels.get(key).is_some_and(|label| label.value == value.value);
-        self.match_labels.0.iter().all(|(key, value)| has(key, value))
-            && self.match_expressions.iter().all(|Requirement { key, operator, values }| match operator {
-                Operator::In => values.iter().any(|value| has(key, value)),
-                Operator::NotIn => !values.iter().any(|value| has(key, value)),
-                Operator::Exists => labels.get(key).is_some(),
-                Operator::DoesNotExist => labels.get(key).is_none(),
-            })
-    }
 }
 
 /// A slot's NICs, primary first: `{primary, additional}`, or the early flat list.

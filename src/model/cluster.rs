@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 
-use super::{AbsolutePath, AddonUse, Catalog, Family, Hostname, Machine, Pool, PoolRole, Role, Word};
+use super::{AbsolutePath, AddonUse, Catalog, Family, Hostname, Machine, Pool, PoolRole, Role, Word, is_within};
 use crate::diagnostic::Span;
 use crate::manifest::embedded::Embedded;
-use crate::manifest::kubeadm::{ClusterConfiguration, KeyAlgorithm};
+use crate::manifest::kubeadm::{ClusterConfiguration, KeyAlgorithm, Volume as PodVolume};
 use crate::manifest::node::EncryptionProvider;
 use crate::release::Version;
 use crate::yaml::{Map, Spanned, Value};
@@ -91,6 +91,15 @@ impl Endpoint {
     pub const DEFAULT_PORT: u16 = 6443;
 }
 
+impl fmt::Display for EndpointHost {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Address(address) => address.fmt(formatter),
+            Self::Name(name) => name.fmt(formatter),
+        }
+    }
+}
+
 impl fmt::Display for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.host {
@@ -166,3 +175,11 @@ pub(crate) fn encryption_secret_name(cluster: &str) -> String {
 
 /// That Secret's key, which is also what the providers call it.
 pub(crate) const ENCRYPTION_KEY: &str = "encryption-provider.conf";
+
+/// Where on the node the file is that a static pod has at `path`. Nothing if none of `volumes` covers it.
+pub(crate) fn host_path(volumes: &[PodVolume], path: &str) -> Option<String> {
+    let covering = volumes.iter().filter(|volume| is_within(path, &volume.mount_path));
+    let volume = covering.max_by_key(|volume| volume.mount_path.len())?;
+    let rest = &path[volume.mount_path.trim_end_matches('/').len()..];
+    Some(format!("{}{rest}", volume.host_path.trim_end_matches('/')))
+}

@@ -1,5 +1,7 @@
 //! Data disks of a slot, and the partitions, filesystems and mounts of a KubeadmConfigSpec.
 
+use std::fmt;
+
 use super::{AbsolutePath, Word};
 use crate::diagnostic::Span;
 use crate::manifest::kubeadm::TableType;
@@ -48,6 +50,16 @@ impl DiskLocation {
             Self::Serial(_) => true,
             Self::Scsi { .. } => false,
             Self::Path(path) => path.as_str().starts_with("/dev/disk/by-id/"),
+        }
+    }
+}
+
+impl fmt::Display for DiskLocation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Serial(serial) => write!(formatter, "serial {serial}"),
+            Self::Scsi { unit, .. } => write!(formatter, "SCSI unit {unit}"),
+            Self::Path(path) => path.fmt(formatter),
         }
     }
 }

@@ -11,6 +11,7 @@ mod machine;
 mod network;
 mod pool;
 mod rollout;
+mod shell;
 mod text;
 mod values;
 
@@ -26,6 +27,7 @@ pub(crate) use machine::{Machine, SERVING_CERTIFICATE, SERVING_KEY};
 pub(crate) use network::*;
 pub(crate) use pool::*;
 pub(crate) use rollout::*;
+pub(crate) use shell::shell_word;
 pub(crate) use text::*;
 pub(crate) use values::*;
 

@@ -2,7 +2,7 @@
 
 use super::{
     AbsolutePath, Bootstrap, Disk, Format, HomeMount, Hostname, NetworkRenderer, Nic, OsImage, PoolRole, Provided,
-    Resolver, Rollout,
+    Resolver, Rollout, UserFile,
 };
 use crate::diagnostic::Span;
 use crate::manifest::common::{Taint, TextMap};
@@ -25,6 +25,13 @@ pub(crate) struct Pool {
     /// Absent where no controller replaces the machines.
     pub rollout: Option<Rollout>,
     pub span: Span,
+}
+
+impl Pool {
+    /// The user's file at `path`.
+    pub fn file(&self, path: &str) -> Option<&UserFile> {
+        self.bootstrap.files.iter().find(|file| file.path.as_str() == path)
+    }
 }
 
 /// A machine, or a spare slot that could take one.

@@ -117,6 +117,12 @@ pub(crate) fn is_within(path: &str, directory: &str) -> bool {
     path.strip_prefix(directory.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// Whether a label's or an annotation's key is in `domain`, or in one below it.
+pub(crate) fn is_in_domain(key: &str, domain: &str) -> bool {
+    let own = key.split_once('/').map_or("", |(own, _)| own);
+    own.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
 impl Word {
     /// `marks` are the characters allowed besides letters and digits, after the first.
     pub fn parse(text: &Text, what: &str, marks: &str, longest: usize) -> Result<Self, Finding> {

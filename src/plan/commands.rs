@@ -2,14 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::model::Machine;
+use crate::model::{Machine, shell_word};
 use crate::yaml::{Map, write_document};
 
 const SYSTEM: &str = "kubectl -n kube-system";
-
-pub(super) fn word(text: &str) -> Cow<'_, str> {
-    shlex::try_quote(text).unwrap_or("''".into())
-}
 
 pub(super) fn node_name(machine: Machine<'_>) -> String {
     machine.node_name().map_or_else(|| machine.member.name.short().to_owned(), Cow::into_owned)
@@ -36,19 +32,19 @@ pub(super) fn render(cluster: &str, is_running: bool) -> Vec<String> {
 /// A Node that is down never confirms that its pods are gone.
 pub(super) fn drain(node: &str, is_down: bool) -> String {
     let more = if is_down { " --skip-wait-for-delete-timeout 60" } else { "" };
-    format!("kubectl drain {} --ignore-daemonsets --delete-emptydir-data{more}", word(node))
+    format!("kubectl drain {} --ignore-daemonsets --delete-emptydir-data{more}", shell_word(node))
 }
 
 pub(super) fn delete_node(node: &str) -> String {
-    format!("kubectl delete node {} --ignore-not-found", word(node))
+    format!("kubectl delete node {} --ignore-not-found", shell_word(node))
 }
 
 /// `etcdctl` in the etcd pod of a control plane.
 fn etcdctl(machine: Machine<'_>) -> String {
     let pki = format!("{}/etcd", machine.cluster.configuration().certificates_directory());
     let files = [("cacert", "ca.crt"), ("cert", "healthcheck-client.crt"), ("key", "healthcheck-client.key")];
-    let flags = files.map(|(flag, file)| format!("--{flag} {}", word(&format!("{pki}/{file}")))).join(" ");
-    format!("{SYSTEM} exec {} -- etcdctl {flags}", word(&format!("etcd-{}", node_name(machine))))
+    let flags = files.map(|(flag, file)| format!("--{flag} {}", shell_word(&format!("{pki}/{file}")))).join(" ");
+    format!("{SYSTEM} exec {} -- etcdctl {flags}", shell_word(&format!("etcd-{}", node_name(machine))))
 }
 
 /// It ends once the member is gone, whether or not the API was answering when it began.
@@ -59,20 +55,21 @@ pub(super) fn remove_member(node: &str, peer: Machine<'_>) -> String {
          &&\n  \
          {{ [ -z \"$id\" ] || etcd member remove \"$id\"; }}; do sleep 5; done",
         etcdctl(peer),
-        word(node)
+        shell_word(node)
     )
 }
 
 /// A new cluster's control planes are not Ready before it has a CNI.
 pub(super) fn wait(machine: Machine<'_>, has_cni: bool) -> String {
     let node = node_name(machine);
-    let mut conditions = vec![format!("kubectl wait --for condition=Ready node {}", word(&node))];
+    let mut conditions = vec![format!("kubectl wait --for condition=Ready node {}", shell_word(&node))];
     if machine.is_control_plane() {
         conditions.retain(|_| has_cni);
         if machine.cluster.configuration().etcd.external.is_none() {
             conditions.push(format!("{} endpoint health --cluster", etcdctl(machine)));
         }
-        conditions.push(format!("{SYSTEM} wait --for condition=Ready pod {}", word(&format!("kube-apiserver-{node}"))));
+        conditions
+            .push(format!("{SYSTEM} wait --for condition=Ready pod {}", shell_word(&format!("kube-apiserver-{node}"))));
     }
     format!("until {}; do sleep 5; done", conditions.join(" &&\n  "))
 }
@@ -84,7 +81,7 @@ pub(super) fn patch(object: &str, patch: &Map<'_>) -> String {
 
 pub(super) fn set_image(workload: &str, container: &str, image: &str) -> Vec<String> {
     vec![
-        format!("{SYSTEM} set image {workload} {}", word(&format!("{container}={image}"))),
+        format!("{SYSTEM} set image {workload} {}", shell_word(&format!("{container}={image}"))),
         format!("{SYSTEM} rollout status {workload}"),
     ]
 }

@@ -6,7 +6,7 @@ use super::change::Side;
 use super::count;
 use super::output::{Block, Page};
 use crate::diagnostic::{Code, Finding, Findings, Report, Sources, Span};
-use crate::model::{Cluster, EndpointHost};
+use crate::model::Cluster;
 use crate::render::{Analysis, Depth, Options, analyse};
 use crate::secrets::key_fingerprint;
 
@@ -119,7 +119,7 @@ fn encryption(side: Side<'_>) -> Fact {
 fn service_account_key(side: Side<'_>) -> Fact {
     let (cluster, stored) = (side.cluster, format!("{}-sa", side.cluster.name));
     let path = format!("{}/sa.key", cluster.configuration().certificates_directory());
-    if let Some(file) = cluster.pools[0].bootstrap.files.iter().find(|file| file.path.as_str() == path) {
+    if let Some(file) = cluster.pools[0].file(&path) {
         return (file.content.as_bytes().and_then(key_fingerprint), file.span);
     }
     let found = side.vault().shared_fingerprints().into_iter().find(|(name, ..)| *name == stored);
@@ -152,10 +152,7 @@ fn audiences(side: Side<'_>) -> Fact {
 
 /// The names under which clients reach a cluster: its endpoint and its VIP.
 fn front_names(cluster: &Cluster) -> Vec<String> {
-    let host = match &cluster.endpoint.host {
-        EndpointHost::Address(address) => address.to_string(),
-        EndpointHost::Name(name) => name.to_string(),
-    };
+    let host = cluster.endpoint.host.to_string();
     [host].into_iter().chain(cluster.vip.iter().map(|vip| vip.address.to_string())).collect()
 }
 

@@ -8,7 +8,7 @@ use super::inventory::Existing;
 use super::result::{Action, Fate, PlannedDisk};
 use super::{count, some_of};
 use crate::diagnostic::{Code, Finding, Findings, Span};
-use crate::model::{Cluster, Machine, given, is_within};
+use crate::model::{Cluster, Machine, is_within, shell_word};
 
 pub(super) struct Loss {
     pub slot: String,
@@ -37,9 +37,10 @@ impl Loss {
 }
 
 fn is_rebuilt(machine: Machine<'_>, path: &str) -> bool {
-    let etcd = machine.cluster.configuration().etcd.local.as_ref().and_then(|etcd| given(&etcd.data_dir));
-    let directories = ["/var/lib/kubelet", "/var/lib/containerd", "/var/lib/etcd"].into_iter();
-    directories.chain(etcd.map(|directory| directory.as_str())).any(|directory| is_within(path, directory))
+    let etcd = machine.cluster.configuration().etcd_directory();
+    ["/var/lib/kubelet", "/var/lib/containerd", "/var/lib/etcd", etcd]
+        .iter()
+        .any(|directory| is_within(path, directory))
 }
 
 pub(super) struct Losses {
@@ -90,7 +91,7 @@ impl Losses {
             }
             self.unaccepted.0 += alike.len();
             self.unaccepted.1 += alike.iter().filter_map(|loss| loss.disk.size).map(u64::from).sum::<u64>();
-            let quoted = |slot: &str| shlex::try_quote(&format!("{slot}:{path}")).map(String::from).unwrap_or_default();
+            let quoted = |slot: &str| shell_word(&format!("{slot}:{path}")).into_owned();
             let slots_to_name =
                 if alike.len() > 8 { vec!["*"] } else { alike.iter().map(|loss| &*loss.slot).collect() };
             let flags: Vec<_> =

@@ -57,7 +57,7 @@ pub use result::{Action, Fate, Operation, OperationKind, Plan, PlannedDisk, Plan
 pub use upgrade::{Upgrade, upgrade};
 
 use crate::diagnostic::{Code, Findings, Report, Severity, Sources};
-use crate::render::{Depth, Options, analyse};
+use crate::render::{Depth, Loaded, Options, analyse};
 
 /// What to [`plan`](plan()), besides the manifests.
 #[derive(Clone, Debug, Default)]
@@ -93,7 +93,10 @@ impl PlanOptions {
 ///
 /// There is always a plan. If the manifests cannot be read, it has only a [report](Plan::report).
 pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> Plan {
-    let mut before = previous.map(|sources| analyse(sources, &options.options, Depth::Resolved));
+    let (mut before, next) = rayon::join(
+        || previous.map(|sources| analyse(sources, &options.options, Depth::Resolved)),
+        || Loaded::new(next, Depth::Checked),
+    );
     if let Some(before) = &mut before {
         // The change may be what adds the first cluster, or the one that was asked for.
         before.findings.retain(|code, _| code != Code::NoCluster);
@@ -106,7 +109,7 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
     if let Some(before) = &before {
         next_options.request.state = Some(Arc::new(inventory::with_assumed_claims(before, state)));
     }
-    let mut after = analyse(next, &next_options, Depth::Checked);
+    let mut after = next.analyse(&next_options);
     if let Some(report) = after.failure() {
         return report.into();
     }

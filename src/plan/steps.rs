@@ -9,7 +9,7 @@ use super::inventory::Existing;
 use super::result::{Action, Operation, OperationKind as Kind, StepKind};
 use super::shape::Shape;
 use crate::kubeadm;
-use crate::model::{Machine, Role};
+use crate::model::{Machine, Role, shell_word};
 use crate::resolve::lifecycle::Rules;
 use crate::yaml::{Map, Value};
 
@@ -134,7 +134,7 @@ impl<'a> Writer<'a> {
 }
 
 fn patch_node(machine: Machine<'_>, patch: &Map<'_>) -> Operation {
-    Operation::run(commands::patch(&format!("patch node {}", commands::word(&node_name(machine))), patch))
+    Operation::run(commands::patch(&format!("patch node {}", shell_word(&node_name(machine))), patch))
 }
 
 /// Annotations, and the labels that a kubelet may not set, are no part of a node's userdata.

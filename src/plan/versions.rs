@@ -7,7 +7,7 @@ use super::inventory::Existing;
 use super::some_of;
 use crate::diagnostic::{Code, Finding, Span};
 use crate::model::{Cluster, PoolRole, given};
-use crate::release::{Minor, Version, coredns_migration_knows, flipped_gates};
+use crate::release::{EtcdStep, Minor, Version, coredns_migration_knows, flipped_gates};
 use crate::yaml::Text;
 
 /// How far a kubelet may be behind the API server.
@@ -96,15 +96,15 @@ pub(super) fn etcd(cluster: &Cluster, minor: Minor) -> Option<(Version, Option<S
 
 /// What is wrong with one step of etcd.
 pub(super) fn etcd_step(from: &Version, to: &Version, span: Span) -> Option<Finding> {
-    let ([major, minor, patch], [new_major, new_minor, _]) = (from.numbers(), to.numbers());
-    if major != new_major || !(minor..=minor.saturating_add(1)).contains(&new_minor) {
+    let (step, [major, minor, _]) = (EtcdStep::between(from, to), from.numbers());
+    if step == EtcdStep::Impossible {
         let finding = Finding::error(Code::VersionHop, span, format!("etcd cannot go from {from} to {to}"));
         return Some(finding.help(format!(
             "it moves up, one minor at a time: set `etcd.local.imageTag` to a {major}.{minor} or {major}.{} release",
             minor.saturating_add(1)
         )));
     }
-    ((major, minor, new_minor) == (3, 5, 6) && patch < 26).then(|| {
+    (step == EtcdStep::Premature).then(|| {
         let message = format!(
             "etcd goes to 3.6 from {from}, and before 3.5.26 that can bring back removed members or fail to start"
         );
@@ -117,7 +117,7 @@ fn check_etcd(change: &mut Change<'_, '_>, old: &Cluster, new: &Cluster, version
     let [before, after] = [old, new].map(|cluster| etcd(cluster, cluster.pools[0].version.minor()));
     if let Some(((from, _), (to, span))) = before.zip(after) {
         etcd_step(&from, &to, span.unwrap_or(version)).into_iter().for_each(|finding| change.report(finding));
-        if to.numbers()[..2] > from.numbers()[..2] {
+        if matches!(EtcdStep::between(&from, &to), EtcdStep::NextMinor | EtcdStep::Premature) {
             change.final_acts.push(format!("etcd cannot return to {from} once every member runs {to}"));
         }
     }

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::objects::{
-    CLUSTER_NAME_LABEL, Case, SECRET_TYPE, annotation, controller_reference, encoded, items, name, patch,
-};
+use super::objects::{Case, annotation, controller_reference, encoded, items, name, patch};
 use super::outcome::{Flow, Problem, Topic};
 use super::request::Kind;
 use super::{Request, Verb};
+use crate::manifest::cluster_api::{CLUSTER_NAME_LABEL, SECRET_TYPE};
 use crate::model::{Binding, Role};
 use crate::render::Rendered;
 use crate::secrets::JOIN_TOKEN_KEY;

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::messages;
-use super::objects::{CLUSTER_NAME_LABEL, Case, annotation, encoded, group, items, name, text};
+use super::objects::{Case, annotation, encoded, group, items, name, text};
 use super::outcome::{Flow, Problem, Topic};
 use super::request::{Kind, Trim};
 use crate::diagnostic::Sources;
+use crate::manifest::cluster_api::CLUSTER_NAME_LABEL;
 use crate::model::{Binding, ENCRYPTION_KEY, Role, encryption_secret_name};
 use crate::render::{Options, Single};
 use crate::resolve::{CONTRACTS, Contract, Subject};

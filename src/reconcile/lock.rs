@@ -3,10 +3,11 @@
 
 use serde_json::{Value, json};
 
-use super::objects::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, Case, name, owner_reference, text};
+use super::objects::{Case, name, owner_reference, text};
 use super::outcome::{Flow, Halt, Problem};
 use super::request::{Kind, Target};
 use super::{Request, Verb};
+use crate::manifest::cluster_api::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 
 pub(super) const WAITING: &str = "WaitingForControlPlaneAvailable";
 const KEY: &str = "lock-information";

@@ -36,14 +36,14 @@ mod token;
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use observed::Observed;
 pub use outcome::{Outcome, Progress};
 pub use policy::Policy;
 pub use request::{Answer, Request, Verb};
 
-use crate::secrets::Time;
+use crate::secrets::{Time, seconds};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]
@@ -80,8 +80,7 @@ struct Given {
 impl Pass {
     /// A pass over the KubeadmConfig with this name. `seed` must come fresh from the system's random source.
     pub fn new(namespace: &str, name: &str, policy: Policy, now: SystemTime, seed: [u8; 32]) -> Self {
-        let now = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        let given = Given { namespace: namespace.to_owned(), name: name.to_owned(), policy, now, seed };
+        let given = Given { namespace: namespace.to_owned(), name: name.to_owned(), policy, now: seconds(now), seed };
         Self { given, observed: Observed::default(), queued: VecDeque::new(), outcome: None }
     }
 

@@ -8,10 +8,8 @@ use super::Given;
 use super::observed::Observed;
 use super::request::{Kind, Target};
 use super::{Request, Verb};
+use crate::manifest::cluster_api::CONTROL_PLANE_LABEL;
 
-pub(super) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
-pub(super) const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
-pub(super) const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
 /// On a config whose status names a Secret that is held back until a slot is claimed.
 pub(super) const AWAITING_SLOT: &str = "capiler.dev/awaiting-slot";
 

@@ -7,11 +7,14 @@ use crate::diagnostic::closest;
 /// What each release of Kubernetes does with a flag, a feature gate, an admission plugin, or a
 /// setting of the kubelet or kube-proxy.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct History {
-    name: String,
-    kind: String,
-    states: Vec<(String, String)>,
-    advice: Option<&'static str>,
+pub(crate) struct History {
+    pub name: String,
+    /// Such as `kubelet flag` or `feature gate`.
+    pub kind: String,
+    /// Each minor that the tables cover, oldest first, with words such as `removed` or `beta, on by default`.
+    pub states: Vec<(String, String)>,
+    /// What to do once it is gone, if there is more to it than removing it.
+    pub advice: Option<&'static str>,
 }
 
 impl History {
@@ -42,26 +45,6 @@ impl History {
             (minor.to_string(), state)
         });
         Self { name: name.to_owned(), kind: set.noun(), states: states.collect(), advice: set.replacement(name) }
-    }
-
-    /// The name, as Kubernetes spells it.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// What it is, such as `kubelet flag` or `feature gate`.
-    pub fn kind(&self) -> &str {
-        &self.kind
-    }
-
-    /// Each minor that the tables cover, oldest first, with words such as `removed` or `beta, on by default`.
-    pub fn by_minor(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.states.iter().map(|(minor, state)| (minor.as_str(), state.as_str()))
-    }
-
-    /// What to do once it is gone, if there is more to it than removing it.
-    pub fn advice(&self) -> Option<&str> {
-        self.advice
     }
 }
 

@@ -34,5 +34,31 @@ impl KubernetesVersion {
 
 /// The platform's chart for a version of Kube-OVN.
 pub(crate) fn kube_ovn_chart(version: &Version) -> &'static str {
-    if version.numbers() >= [4, 4, 0] { "acp/chart-kube-ovn" } else { "acp/chart-cpaas-kube-ovn" }
+    if kube_ovn_chart_has_moved(version) { "acp/chart-kube-ovn" } else { "acp/chart-cpaas-kube-ovn" }
+}
+
+pub(crate) fn kube_ovn_chart_has_moved(version: &Version) -> bool {
+    version.numbers() >= [4, 4, 0]
+}
+
+/// What etcd makes of going from one version to another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EtcdStep {
+    WithinMinor,
+    NextMinor,
+    /// To 3.6 from before 3.5.26, which may still hold removed members in its old store.
+    Premature,
+    Impossible,
+}
+
+impl EtcdStep {
+    pub fn between(from: &Version, to: &Version) -> Self {
+        let ([major, minor, patch], [new_major, new_minor, _]) = (from.numbers(), to.numbers());
+        match new_minor.checked_sub(minor).filter(|_| major == new_major) {
+            Some(0) => Self::WithinMinor,
+            Some(1) if (major, minor) == (3, 5) && patch < 26 => Self::Premature,
+            Some(1) => Self::NextMinor,
+            _ => Self::Impossible,
+        }
+    }
 }

@@ -13,8 +13,8 @@ mod values;
 
 pub(crate) use addons::{IgnitionVersion, ProviderVersion, coredns_project};
 pub(crate) use apis::Api;
-pub use history::History;
-pub(crate) use hops::kube_ovn_chart;
+pub(crate) use history::History;
+pub(crate) use hops::{EtcdStep, kube_ovn_chart, kube_ovn_chart_has_moved};
 pub(crate) use kubernetes::{KubeadmApi, KubernetesVersion};
 pub(crate) use minor::{Minor, coredns_migration_knows};
 pub(crate) use names::{Component, Name, Names, Presence, flipped_gates};

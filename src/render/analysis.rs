@@ -3,7 +3,7 @@
 use super::{Entry, Options};
 use crate::check::{check, check_across};
 use crate::diagnostic::{Code, Findings, Report, Sources};
-use crate::manifest::{Records, Secret, Store, load};
+use crate::manifest::{Manifests, Records, Secret, Store, load};
 use crate::resolve::resolve;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,21 +38,43 @@ pub(crate) struct Analysis {
     is_whole: bool,
 }
 
-pub(crate) fn analyse(mut sources: Sources, options: &Options, depth: Depth) -> Analysis {
-    let (mut findings, mut records) = (Findings::default(), Records::default());
-    sources.allowances.asked.clone_from(&options.allowed);
-    let mut manifests = load(&mut sources, (depth != Depth::ToRender).then_some(&mut records), &mut findings);
-    let clusters = if findings.is_full() { Vec::new() } else { resolve(&manifests, &options.request, &mut findings) };
-    let secrets = std::mem::take(&mut manifests.secrets);
-    drop(manifests);
-    let mut is_whole = findings.errors().all(|(code, is_allowable)| is_allowable || HARMLESS.contains(&code));
-    let clusters: Vec<_> = clusters.into_iter().map(|cluster| Entry::new(cluster, &secrets)).collect();
-    if depth != Depth::Resolved {
-        clusters.iter().for_each(|entry| check(&entry.cluster, &entry.stand_ins, &mut findings));
-        check_across(clusters.iter().map(|entry| &entry.cluster), &mut findings);
+/// Manifests that have been read. That takes nothing from another set, so a plan reads its two at once.
+pub(crate) struct Loaded {
+    sources: Sources,
+    manifests: Manifests,
+    records: Records,
+    findings: Findings,
+    depth: Depth,
+}
+
+pub(crate) fn analyse(sources: Sources, options: &Options, depth: Depth) -> Analysis {
+    Loaded::new(sources, depth).analyse(options)
+}
+
+impl Loaded {
+    pub fn new(mut sources: Sources, depth: Depth) -> Self {
+        let (mut findings, mut records) = (Findings::default(), Records::default());
+        let manifests = load(&mut sources, (depth != Depth::ToRender).then_some(&mut records), &mut findings);
+        Self { sources, manifests, records, findings, depth }
     }
-    is_whole &= findings.errors().all(|(code, _)| code != Code::DuplicateHostname);
-    Analysis { sources, clusters, secrets, records, findings, is_whole }
+
+    pub fn analyse(self, options: &Options) -> Analysis {
+        let Self { mut sources, mut manifests, records, mut findings, depth } = self;
+        sources.allowances.asked.clone_from(&options.allowed);
+        let clusters =
+            if findings.is_full() { Vec::new() } else { resolve(&manifests, &options.request, &mut findings) };
+        let secrets = std::mem::take(&mut manifests.secrets);
+        drop(manifests);
+
+        let mut is_whole = findings.errors().all(|(code, is_allowable)| is_allowable || HARMLESS.contains(&code));
+        let clusters: Vec<_> = clusters.into_iter().map(|cluster| Entry::new(cluster, &secrets)).collect();
+        if depth != Depth::Resolved {
+            clusters.iter().for_each(|entry| check(&entry.cluster, &entry.stand_ins, &mut findings));
+            check_across(clusters.iter().map(|entry| &entry.cluster), &mut findings);
+        }
+        is_whole &= findings.errors().all(|(code, _)| code != Code::DuplicateHostname);
+        Analysis { sources, clusters, secrets, records, findings, is_whole }
+    }
 }
 
 impl Analysis {

@@ -4,10 +4,9 @@ use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
-use super::options::seconds;
 use super::{Entry, Model};
 use crate::diagnostic::{Code, Finding, Findings, Report, Span};
-use crate::secrets::{NewSecret, Vault, admin_kubeconfig, create_missing, map_seeded, new_token, seeded};
+use crate::secrets::{NewSecret, Vault, admin_kubeconfig, create_missing, map_seeded, new_token, seconds, seeded};
 use crate::yaml::write_document;
 
 /// Secrets that have just been made, and exist nowhere else until the caller stores them.

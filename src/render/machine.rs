@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::contents::{self, Item};
+use serde_json::json;
+
+use super::contents::{self, Contents};
 use super::{Entry, Model, Rendered};
 use crate::diagnostic::{Code, Finding, Findings, Report};
 use crate::emit::{self, Oversize};
@@ -75,7 +77,7 @@ impl<'m> Machine<'m> {
     }
 
     /// What lands on the node, and which field put it there. Secrets are always stood in for.
-    pub fn contents(&self) -> Vec<Item> {
+    pub fn contents(&self) -> Contents {
         let serving = self.serving_stand_in(StandIn::Label);
         let inputs = Inputs {
             material: &self.entry.stand_ins,
@@ -83,7 +85,14 @@ impl<'m> Machine<'m> {
             disclosure: Disclosure::None,
             purpose: Purpose::Boot,
         };
-        contents::list(self.inner, &host::build(self.inner, inputs, &mut Findings::default()), &self.model.sources)
+        let host = host::build(self.inner, inputs, &mut Findings::default());
+        let (cluster, name, role, format) = (self.cluster(), self.name(), self.role().name(), self.format().name());
+        Contents {
+            heading: format!("{name}: {role}, {format}, in pool {} of {cluster}", self.pool()),
+            about: json!({"cluster": cluster, "name": name, "role": role, "format": format}),
+            items: contents::list(self.inner, &host, &self.model.sources),
+            must_hide: false,
+        }
     }
 
     /// A SHA-256 of all that makes this node differ from another, so not of tokens, keys, certificates

@@ -16,8 +16,9 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-pub(crate) use analysis::{Analysis, Depth, analyse};
-pub use contents::{Item, ItemKind};
+pub(crate) use analysis::{Analysis, Depth, Loaded, analyse};
+pub use contents::Contents;
+pub(crate) use contents::{Item, ItemKind};
 pub use key_material::{NewSecrets, NewToken};
 pub use machine::Machine;
 pub use options::Options;
@@ -114,7 +115,8 @@ impl Model {
     }
 
     fn entry(&self, cluster: &str) -> Option<&Entry> {
-        self.clusters.iter().find(|entry| entry.cluster.name.as_str() == cluster)
+        let index = self.clusters.binary_search_by_key(&cluster, |entry| entry.cluster.name.as_str()).ok()?;
+        Some(&self.clusters[index])
     }
 
     fn locate(&self, findings: impl Into<Findings>) -> Report {

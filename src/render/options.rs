@@ -1,12 +1,12 @@
 //! What the caller decides, as opposed to the manifests.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use crate::diagnostic::{Allowance, Code};
 use crate::emit::Medium;
 use crate::model::{Binding, Format};
 use crate::resolve::Request;
-use crate::secrets::Time;
+use crate::secrets::{Time, seconds};
 
 /// How to [`compile`](crate::compile). The default is a preview of every cluster, as if it were new.
 #[derive(Clone, Debug, Default)]
@@ -79,8 +79,4 @@ impl Options {
         self.medium = Some(medium);
         self
     }
-}
-
-pub(super) fn seconds(time: SystemTime) -> Time {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }

@@ -1,10 +1,10 @@
 //! A Cluster API Cluster with all its machines, on any provider.
 
-use super::admission::{Scene, reserved_ranges};
+use super::admission::{REGISTRY_ANNOTATION, Scene, reserved_ranges};
 use super::encryption::Writer;
 use super::machine_groups::{Group, GroupKind};
 use super::pool_builder::{PoolBuilder, drop_taken_spares};
-use super::provider::{Claims, Consumer, Infrastructure, Members, Provider};
+use super::provider::{Claims, Consumer, Infrastructure, Known, Members, Provider};
 use super::settings::Parts;
 use super::{Context, binding, dcs, hcs, vsphere};
 use crate::diagnostic::{Code, Finding, Span, closest};
@@ -16,7 +16,7 @@ use crate::model::{Cluster, Endpoint, Pool, PoolRole, given};
 use crate::release::{ProviderVersion, coredns_project};
 use crate::yaml::Spanned;
 
-const REGISTRY_ANNOTATION: &str = "cpaas.io/registry-address";
+const PROVIDERS: [Known; 3] = [vsphere::KNOWN, dcs::KNOWN, hcs::KNOWN];
 
 pub(super) fn resolve<'a>(
     context: &mut Context<'a>,
@@ -84,8 +84,8 @@ pub(super) fn resolve<'a>(
     // What a controller is shown has been admitted.
     if request.subject.is_none() {
         cluster.network.reserved = reserved_ranges(&object.metadata, context.findings);
-        let has_gaps = context.findings.has_gaps();
-        Scene { manifests, object, control_plane, groups, cluster: &cluster, has_gaps }.check(context.findings);
+
+        Scene { manifests, object, control_plane, groups, cluster: &cluster }.check(context.findings);
     }
     Some(cluster)
 }
@@ -131,35 +131,20 @@ fn provider<'a>(context: &mut Context<'a>, cluster: &'a Object<ClusterSpec>) -> 
     else {
         return Some(Box::new(Other(None)));
     };
-    Some(match kind.as_str() {
-        "VSphereCluster" => {
-            Box::new(vsphere::VSphere(context.follow(&manifests.vsphere_clusters, kind, namespace, reference)?))
-        }
-        "DCSCluster" => {
-            Box::new(dcs::Dcs::new(cluster, context.follow(&manifests.dcs_clusters, kind, namespace, reference)?))
-        }
-        "HCSCluster" => {
-            Box::new(hcs::Hcs::new(cluster, context.follow(&manifests.hcs_clusters, kind, namespace, reference)?))
-        }
-        other => {
-            // A misspelt kind would otherwise pass for another provider's, and lose every slot.
-            let named = [
-                manifests.vsphere_clusters.get(namespace, &reference.name).map(|_| "VSphereCluster"),
-                manifests.dcs_clusters.get(namespace, &reference.name).map(|_| "DCSCluster"),
-                manifests.hcs_clusters.get(namespace, &reference.name).map(|_| "HCSCluster"),
-            ];
-            if let Some(meant) = closest(other, named.into_iter().flatten()) {
-                let message = format!("there is no {other} named `{}`", reference.name);
-                context.report(
-                    Finding::error(Code::DanglingReference, kind.span, message)
-                        .help(format!("did you mean `{meant}`?")),
-                );
-                return None;
-            }
-            let object = manifests.other_endpoints.get(other).and_then(|store| store.get(namespace, &reference.name));
-            Box::new(Other(object.map(|object| &object.spec)))
-        }
-    })
+    if let Some(known) = PROVIDERS.iter().find(|known| known.cluster_kind == kind.value) {
+        return (known.open)(context, cluster, reference);
+    }
+    // A misspelt kind would otherwise pass for another provider's, and lose every slot.
+    let named = PROVIDERS.iter().filter(|known| (known.has_cluster)(manifests, namespace, &reference.name));
+    if let Some(meant) = closest(kind, named.map(|known| known.cluster_kind)) {
+        let message = format!("there is no {kind} named `{}`", reference.name);
+        context.report(
+            Finding::error(Code::DanglingReference, kind.span, message).help(format!("did you mean `{meant}`?")),
+        );
+        return None;
+    }
+    let object = manifests.other_endpoints.get(kind.as_str()).and_then(|store| store.get(namespace, &reference.name));
+    Some(Box::new(Other(object.map(|object| &object.spec))))
 }
 
 /// A provider that we know nothing of, but for the endpoint that the contract asks of all.

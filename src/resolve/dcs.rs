@@ -3,7 +3,7 @@
 use super::Context;
 use super::disks::{OrderedDisk, VolumeFields};
 use super::encryption::Writer;
-use super::provider::{Claims, Consumer, Infrastructure, Members, Provider, required_pool};
+use super::provider::{Claims, Consumer, Infrastructure, Known, Members, Provider, required_pool};
 use super::settings::btrfs_home;
 use crate::diagnostic::{Code, Finding};
 use crate::manifest::dcs::{self, ClusterSpec, MachineSpec};
@@ -12,19 +12,24 @@ use crate::model::{
     Disk, Format, Hostname, Member, NetworkRenderer, Nic, OsImage, Platform, PlatformKind, PodLogs, Slot, given,
     parse_address, parse_host_address,
 };
-use crate::release::ProviderVersion;
 use crate::yaml::Text;
 
-pub(super) struct Dcs<'a> {
+pub(super) const KNOWN: Known = Known {
+    cluster_kind: "DCSCluster",
+    has_cluster: |manifests, namespace, name| manifests.dcs_clusters.get(namespace, name).is_some(),
+    open: |context, cluster, reference| {
+        let own =
+            context.follow(&context.manifests.dcs_clusters, KNOWN.cluster_kind, cluster.namespace(), reference)?;
+        Some(Box::new(Dcs { cluster, own }))
+    },
+};
+
+struct Dcs<'a> {
     cluster: &'a Object<cluster_api::ClusterSpec>,
     own: &'a Object<ClusterSpec>,
 }
 
 impl<'a> Dcs<'a> {
-    pub fn new(cluster: &'a Object<cluster_api::ClusterSpec>, own: &'a Object<ClusterSpec>) -> Self {
-        Self { cluster, own }
-    }
-
     fn platform(&self, context: &mut Context<'_>) -> Platform {
         let family = self.cluster.metadata.annotations.get("cpaas.io/os-family").filter(|family| !family.is_empty());
         if let Some(family) = family.filter(|family| !["slemicro", "kubeos"].contains(&family.as_str())) {
@@ -54,7 +59,7 @@ impl<'a> Provider<'a> for Dcs<'a> {
                 reference: spec.encryption_provider_config_ref.as_ref(),
                 span: self.own.name.span,
             },
-            picks_coredns_since: Some(ProviderVersion::new(1, 0, 22)),
+            picks_coredns_since: Some(super::lifecycle::dcs::RULES.picks_repositories_since),
         }
     }
 

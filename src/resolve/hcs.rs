@@ -3,25 +3,28 @@
 use super::Context;
 use super::disks::{OrderedDisk, VolumeFields};
 use super::encryption::Writer;
-use super::provider::{Claims, Consumer, Infrastructure, Members, Provider, required_pool};
+use super::provider::{Claims, Consumer, Infrastructure, Known, Members, Provider, required_pool};
 use crate::diagnostic::{Code, Finding};
 use crate::manifest::hcs::{self, ClusterSpec, MachineSpec};
 use crate::manifest::{Object, cluster_api};
 use crate::model::{Disk, Format, Hostname, Member, Nic, OsImage, Platform, PlatformKind, Slot, given, parse_address};
-use crate::release::ProviderVersion;
 
 /// What the cloud takes as `user_data`, before base64.
 const USER_DATA_LIMIT: usize = 32 << 10;
 
-pub(super) struct Hcs<'a> {
+pub(super) const KNOWN: Known = Known {
+    cluster_kind: "HCSCluster",
+    has_cluster: |manifests, namespace, name| manifests.hcs_clusters.get(namespace, name).is_some(),
+    open: |context, cluster, reference| {
+        let own =
+            context.follow(&context.manifests.hcs_clusters, KNOWN.cluster_kind, cluster.namespace(), reference)?;
+        Some(Box::new(Hcs { cluster, own }))
+    },
+};
+
+struct Hcs<'a> {
     cluster: &'a Object<cluster_api::ClusterSpec>,
     own: &'a Object<ClusterSpec>,
-}
-
-impl<'a> Hcs<'a> {
-    pub fn new(cluster: &'a Object<cluster_api::ClusterSpec>, own: &'a Object<ClusterSpec>) -> Self {
-        Self { cluster, own }
-    }
 }
 
 impl<'a> Provider<'a> for Hcs<'a> {
@@ -36,7 +39,7 @@ impl<'a> Provider<'a> for Hcs<'a> {
                 reference: spec.encryption_provider_config_ref.as_ref(),
                 span: self.own.name.span,
             },
-            picks_coredns_since: Some(ProviderVersion::new(1, 0, 4)),
+            picks_coredns_since: Some(super::lifecycle::hcs::RULES.picks_repositories_since),
         }
     }
 

@@ -1,13 +1,11 @@
 //! The objects that ask for a Cluster API cluster's machines, other than its KubeadmControlPlane.
 
-use crate::manifest::cluster_api::MachineSpec;
+use crate::manifest::cluster_api::{CONTROL_PLANE_LABEL, MachineSpec};
 use crate::manifest::common::{Metadata, Number, Template};
 use crate::manifest::rollout::Strategy;
 use crate::manifest::{Manifests, Object};
 use crate::model::PoolRole;
 use crate::yaml::Text;
-
-const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 
 /// The labels by which a Machine or MachineSet names what made it, and that kind.
 const MAKERS: [(&str, &str); 4] = [

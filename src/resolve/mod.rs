@@ -100,6 +100,9 @@ pub(crate) fn resolve(manifests: &Manifests, request: &Request, findings: &mut F
         let groups: Vec<_> = named.filter(|group| share_namespace(group.namespace, cluster.namespace())).collect();
         clusters.extend(cluster_api::resolve(&mut context, cluster, &groups));
     }
+    if request.subject.is_none() {
+        admission::check_across(manifests, &clusters, context.findings);
+    }
     if let Some(state) = &request.state {
         clusters.iter_mut().for_each(|cluster| state.apply(cluster));
     }

@@ -17,7 +17,7 @@ use crate::manifest::node::ClusterSettingsSpec;
 use crate::manifest::rollout::Strategy;
 use crate::model::{
     Dialect, Family, Format, Hostname, Known, Member, OnFailure, Platform, PlatformKind, Pool, PoolRole, given,
-    number_in,
+    is_in_domain, number_in,
 };
 use crate::yaml::{Spanned, Text};
 
@@ -220,12 +220,9 @@ fn refused_format(consumer: &Text, written: Spanned<Format>, only: Format) -> Fi
 
 /// Cluster API copies to a Node only the keys in its own domain and in `others`.
 fn keep_synced(entries: &mut TextMap, others: &[&str]) {
-    entries.0.retain(|(key, _)| {
-        let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-        let is_under =
-            |parent: &&str| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-        others.iter().chain(&["node.cluster.x-k8s.io"]).any(is_under)
-    });
+    entries
+        .0
+        .retain(|(key, _)| others.iter().chain(&["node.cluster.x-k8s.io"]).any(|domain| is_in_domain(key, domain)));
 }
 
 /// What stands for `replicas` when that is left out: the size that the group runs at, within an autoscaler's bounds.

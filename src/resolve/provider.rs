@@ -6,11 +6,24 @@ use super::Context;
 use super::encryption::Writer;
 use super::lifecycle::ObservedPool;
 use crate::diagnostic::{Code, Finding, Span};
+use crate::manifest::cluster_api::ClusterSpec;
 use crate::manifest::common::{ApiEndpoint, LoadBalancer, Metadata, Reference};
+use crate::manifest::{Manifests, Object};
 use crate::model::{Format, Hostname, Member, Platform, PoolRole};
 use crate::release::ProviderVersion;
 use crate::slots::{Candidate, Claim, Demand, Standing, allocate};
 use crate::yaml::{Spanned, Text};
+
+/// A provider with slots, and how to find its cluster object.
+pub(super) struct Known {
+    pub cluster_kind: &'static str,
+    /// Takes a namespace and a name.
+    pub has_cluster: fn(&Manifests, Option<&str>, &str) -> bool,
+    pub open: Opener,
+}
+
+/// Follows a Cluster's `infrastructureRef`. Nothing after an error.
+type Opener = for<'a> fn(&mut Context<'a>, &'a Object<ClusterSpec>, &Reference) -> Option<Box<dyn Provider<'a> + 'a>>;
 
 pub(super) trait Provider<'a> {
     /// What its cluster object says.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::Context;
 use super::disks::{VolumeFields, disk_name};
-use super::provider::{Claims, Consumer, Infrastructure, Members, Provider};
+use super::provider::{Claims, Consumer, Infrastructure, Known, Members, Provider};
 use crate::diagnostic::{Code, Finding};
 use crate::manifest::Object;
 use crate::manifest::vsphere::{self, ClusterSpec, MachineSpec, Topology};
@@ -12,7 +12,6 @@ use crate::model::{
     Dhcp, Disk, DiskLocation, Format, Hostname, MacAddress, Member, Nic, OsImage, Platform, PlatformKind, PodLogs,
     PoolRole, Slot, Word, given, number_in, parse_host_address,
 };
-use crate::release::ProviderVersion;
 use crate::slots::{self, Demand};
 use crate::yaml::{Map, Text};
 
@@ -20,7 +19,17 @@ use crate::yaml::{Map, Text};
 const CONTROLLER_UNIT: u8 = 7;
 const LAST_UNIT: u8 = 15;
 
-pub(super) struct VSphere<'a>(pub &'a Object<ClusterSpec>);
+pub(super) const KNOWN: Known = Known {
+    cluster_kind: "VSphereCluster",
+    has_cluster: |manifests, namespace, name| manifests.vsphere_clusters.get(namespace, name).is_some(),
+    open: |context, cluster, reference| {
+        let own =
+            context.follow(&context.manifests.vsphere_clusters, KNOWN.cluster_kind, cluster.namespace(), reference)?;
+        Some(Box::new(VSphere(own)))
+    },
+};
+
+struct VSphere<'a>(&'a Object<ClusterSpec>);
 
 impl<'a> Provider<'a> for VSphere<'a> {
     fn infrastructure(&self) -> Infrastructure<'a> {
@@ -28,7 +37,7 @@ impl<'a> Provider<'a> for VSphere<'a> {
             metadata: Some(&self.0.metadata),
             endpoint: Some(&self.0.spec.control_plane_endpoint),
             load_balancer: self.0.spec.control_plane_load_balancer.as_ref(),
-            picks_coredns_since: Some(ProviderVersion::new(1, 0, 16)),
+            picks_coredns_since: Some(super::lifecycle::vsphere::RULES.picks_repositories_since),
             ..Infrastructure::NOTHING
         }
     }

@@ -4,6 +4,7 @@ use super::certificate::public_key_hash;
 use super::vault::{Shared, bundle, check_expiry, faulty, field};
 use super::{Material, Time, Token, Vault};
 use crate::diagnostic::{Code, Finding};
+use crate::manifest::cluster_api::CLUSTER_NAME_LABEL;
 use crate::manifest::{Object, Secret, share_namespace};
 
 /// The key under which a data Secret holds its machine's token.
@@ -13,7 +14,7 @@ impl Vault<'_> {
     /// The token of the data Secret among the sources, with which that Secret's bytes can be made again.
     pub(super) fn published_token(&self) -> Result<Option<Token>, Finding> {
         let is_wanted = |secret: &&Object<Secret>| {
-            let cluster = secret.metadata.labels.get("cluster.x-k8s.io/cluster-name");
+            let cluster = secret.metadata.labels.get(CLUSTER_NAME_LABEL);
             cluster.is_some_and(|name| name.as_str() == self.cluster.name.as_str())
                 && secret.spec.keys().any(|key| key == JOIN_TOKEN_KEY)
                 && share_namespace(secret.namespace(), self.cluster.namespace.as_deref())

@@ -10,6 +10,7 @@ use super::material::{authority_algorithm, needs_token};
 use super::vault::{Shared, subjects};
 use super::{DAY, Random, Time, Token, Vault, map_seeded};
 use crate::diagnostic::{Code, Finding, Span};
+use crate::manifest::cluster_api::{CLUSTER_NAME_LABEL, SECRET_TYPE};
 use crate::manifest::common::{Metadata, TextMap};
 use crate::manifest::{Object, Secret};
 use crate::model::ENCRYPTION_KEY;
@@ -33,13 +34,10 @@ impl NewSecret {
         let metadata = Map::new()
             .with("name", &self.name)
             .with("namespace", self.namespace.as_ref())
-            .with("labels", Map::new().with("cluster.x-k8s.io/cluster-name", &self.cluster))
+            .with("labels", Map::new().with(CLUSTER_NAME_LABEL, &self.cluster))
             .with("annotations", Map::new().with(Secret::FORMAT_ANNOTATION, Secret::FORMAT_VERSION));
         let data: Map<'_> = self.fields.iter().map(|(key, value)| (*key, BASE64_STANDARD.encode(value))).collect();
-        Map::object("v1", "Secret")
-            .with("metadata", metadata)
-            .with("type", "cluster.x-k8s.io/secret")
-            .with("data", data)
+        Map::object("v1", "Secret").with("metadata", metadata).with("type", SECRET_TYPE).with("data", data)
     }
 
     pub fn into_object(self) -> Object<Secret> {

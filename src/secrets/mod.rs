@@ -15,8 +15,11 @@ mod scan;
 mod token;
 mod vault;
 
-pub(crate) use bound::JOIN_TOKEN_KEY;
+use std::time::SystemTime;
+
 use rayon::prelude::*;
+
+pub(crate) use bound::JOIN_TOKEN_KEY;
 
 pub(crate) use create::{NewSecret, create_missing, new_token};
 pub(crate) use keyring::{Key, Keyring, key_fingerprint};
@@ -36,6 +39,10 @@ pub(crate) type Random = rand_chacha::ChaCha20Rng;
 pub(crate) type Time = u64;
 
 const DAY: Time = 24 * 60 * 60;
+
+pub(crate) fn seconds(time: SystemTime) -> Time {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
+}
 
 pub(crate) fn seeded(seed: [u8; 32]) -> Random {
     rand_chacha::rand_core::SeedableRng::from_seed(seed)

@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Finding};
 use crate::manifest::encryption::EncryptionConfig;
 use crate::manifest::node::EncryptionProvider;
 use crate::manifest::{Object, Secret};
-use crate::model::{ENCRYPTION_KEY, EncryptionSource};
+use crate::model::{ENCRYPTION_KEY, EncryptionSource, shell_word};
 use crate::yaml::{Map, Value, write_document};
 
 /// The keys, beside the configuration, under which a Secret says how far a rotation is.
@@ -71,15 +71,11 @@ pub(crate) fn rewrite_command(resource: &str) -> String {
         Some("*") => "\"$(kubectl api-resources --verbs list,update -o name | paste -sd ,)\"".to_owned(),
         Some(group) => format!(
             "\"$(kubectl api-resources --verbs list,update --api-group={} -o name | paste -sd ,)\"",
-            quoted(group)
+            shell_word(group)
         ),
-        None => quoted(resource),
+        None => shell_word(resource).into_owned(),
     };
     format!("kubectl get {kinds} --all-namespaces -o json | kubectl replace -f -")
-}
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).map(String::from).unwrap_or_default()
 }
 
 impl<'a> Vault<'a> {

@@ -81,10 +81,16 @@ impl<'a> Node<'a> {
                 ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| ours.same_as(theirs))
             }
             (Kind::Map(ours), Kind::Map(theirs)) => {
-                let (ours, theirs) = (sorted(ours), sorted(theirs));
-                let alike = |(a, b): (&&(Self, Self), &&(Self, Self))| a.0.text() == b.0.text() && a.1.same_as(&b.1);
-                ours.len() == theirs.len() && ours.iter().zip(&theirs).all(alike)
+                let alike = |(a, b): (&(Self, Self), &(Self, Self))| a.0.text() == b.0.text() && a.1.same_as(&b.1);
+                if ours.len() != theirs.len() {
+                    false
+                } else if ours.iter().zip(theirs).all(|(a, b)| a.0.text() == b.0.text()) {
+                    ours.iter().zip(theirs).all(alike)
+                } else {
+                    sorted(ours).into_iter().zip(sorted(theirs)).all(alike)
+                }
             }
+            (Kind::Plain(ours), Kind::Plain(theirs)) if ours == theirs => true,
             _ => self.scalar().is_some() && self.scalar() == other.scalar(),
         }
     }

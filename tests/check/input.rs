@@ -40,7 +40,7 @@ fn running(options: Options) -> Report {
 }
 
 fn inspected(content: &str) -> Report {
-    capiler::Inspection::new("user-data", content).err().unwrap_or_default()
+    capiler::inspect("user-data", content).err().unwrap_or_default()
 }
 
 #[test]

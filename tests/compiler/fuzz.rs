@@ -1,6 +1,6 @@
 //! Damaged input never causes a panic. `CAPILER_FUZZ_CASES` and `CAPILER_FUZZ_SEED` make a longer or another run.
 
-use capiler::{Format, Inspection, Options, Sources, Variables, compile};
+use capiler::{Format, Options, Sources, Variables, compile, inspect};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
@@ -63,7 +63,7 @@ fn compiles(sources: Sources) -> bool {
     for machine in result.iter().flat_map(|model| model.machines().take(8)) {
         // What we write must be readable, whatever went in.
         if let Ok(rendered) = machine.render() {
-            Inspection::new("output", rendered.user_data()).unwrap();
+            inspect("output", rendered.user_data()).unwrap();
         }
     }
     result.is_ok()
@@ -109,6 +109,6 @@ fn inspection() {
         "{kind: Secret, data: {value: I2Nsb3VkLWNvbmZpZwpydW5jbWQ6IFthXQo=}}".to_owned(),
     ];
     fuzz(2000, &seeds, |input| {
-        Inspection::new("a", input).map(|found| found.items()).map_err(|report| report.to_string()).is_ok()
+        inspect("a", input).map(|found| listed_text(&found)).map_err(|report| report.to_string()).is_ok()
     });
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use capiler::{Code, Format, Inspection, Item, ItemKind, Medium, Options};
+use capiler::{Code, Format, Medium, Options, inspect};
 
 use crate::support::*;
 
@@ -14,21 +14,15 @@ fn gzip(content: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-fn content(items: &[Item], name: &str) -> Vec<u8> {
-    let name = name
-        .strip_prefix("/etc/systemd/system/")
-        .filter(|unit| items.iter().any(|item| item.name() == *unit))
-        .unwrap_or(name);
-    items.iter().filter(|item| item.name() == name).filter_map(Item::content).collect::<Vec<_>>().concat()
-}
-
 fn outline(content: &str) -> Vec<String> {
-    let items = Inspection::new("a", content).unwrap().items_with_secrets();
-    let line = |item: &Item| {
-        let content = item.content().map(|content| format!(" = {}", String::from_utf8_lossy(content)));
-        format!("{:?} {} [{}]{}", item.kind(), item.name(), item.detail(), content.unwrap_or_default())
+    let contents = inspect("a", content).unwrap().with_secrets();
+    let line = |item: &serde_json::Value| {
+        let [kind, name, detail] = ["kind", "name", "detail"].map(|field| item[field].as_str().unwrap());
+        let content = contents.file(name).filter(|_| !detail.ends_with("replaced below"));
+        let content = content.map(|content| format!(" = {}", String::from_utf8_lossy(&content)));
+        format!("{kind} {name} [{detail}]{}", content.unwrap_or_default())
     };
-    items.iter().map(line).collect()
+    listed_items(&contents).iter().map(line).collect()
 }
 
 #[test]
@@ -39,9 +33,9 @@ fn every_file_of_ours_reads_back_through_every_wrapping() {
         let raw = node.rendered.user_data().as_bytes();
         let packed = node.rendered.file(medium.file_name()).unwrap().to_vec();
         for wrapped in [raw.to_vec(), gzip(raw), BASE64_STANDARD.encode(gzip(raw)).into(), packed] {
-            let items = Inspection::new("a", wrapped).unwrap().items_with_secrets();
+            let contents = inspect("a", wrapped).unwrap().with_secrets();
             for (path, file) in &node.files {
-                assert_eq!(content(&items, path), file.content, "{path}");
+                assert_eq!(contents.file(path).unwrap(), file.content, "{path}");
             }
         }
     }
@@ -60,8 +54,7 @@ fn spec_2_3_holds_the_same_files_as_spec_3() {
 #[test]
 fn keys_are_hidden_unless_asked_for() {
     let node = Node::of(&bootable(QUICKSTART), "cp-2.example.org");
-    let items = Inspection::new("a", node.rendered.user_data()).unwrap().items();
-    let all = String::from_utf8(items.iter().filter_map(Item::content).collect::<Vec<_>>().concat()).unwrap();
+    let all = listed_text(&inspect("a", node.rendered.user_data()).unwrap());
     let encryption = yaml(node.text("/etc/kubernetes/encryption-provider.conf"));
     for secret in [
         node.text("/etc/kubernetes/pki/ca.key").lines().nth(1).unwrap(),
@@ -82,13 +75,13 @@ fn a_template_that_is_not_yet_yaml_is_listed() {
     assert_eq!(
         outline(config),
         [
-            "Hostname {{ v1.local_hostname }} [hostname]",
-            "File /a [0600 root:root, replaced below]",
-            "File /a [0644 root:root] = {{ b[\"c\"] }}",
-            "File /b [0644 root:root] = a",
-            "File /c [0644 root:root, not in its encoding]",
-            "Setting packages []",
-            "Command echo 'a b' []",
+            "hostname {{ v1.local_hostname }} [hostname]",
+            "file /a [0600 root:root, replaced below]",
+            "file /a [0644 root:root] = {{ b[\"c\"] }}",
+            "file /b [0644 root:root] = a",
+            "file /c [0644 root:root, not in its encoding]",
+            "setting packages []",
+            "command echo 'a b' []",
         ]
     );
 }
@@ -103,11 +96,11 @@ fn ignition_2_is_listed_with_the_configs_inside_it() {
     assert_eq!(
         outline(config),
         [
-            "User core [SSH keys: 0]",
-            "File oem:/a [0600 root:root, appended] = a b",
-            "Unit a.service [enabled]",
-            "Unit a.service.d/b.conf [drop-in] = c",
-            "Config https://example.org/a []",
+            "user core [SSH keys: 0]",
+            "file oem:/a [0600 root:root, appended] = a b",
+            "unit a.service [enabled]",
+            "unit a.service.d/b.conf [drop-in] = c",
+            "config https://example.org/a []",
         ]
     );
 }
@@ -117,15 +110,8 @@ fn a_mime_archive_is_listed_part_by_part() {
     let archive = "Content-Type: multipart/mixed; boundary=\"==B==\"\r\nMIME-Version: 1.0\r\n\r\n--==B==\r\n\
         Content-Type: text/cloud-config\r\nContent-Transfer-Encoding: base64\r\n\r\nI2Nsb3VkLWNvbmZpZwpydW5jbWQ6IFthXQo=\r\n\
         --==B==\r\nContent-Type: text/x-shellscript\r\n\r\n#!/bin/sh\r\nb\r\n--==B==--\r\n";
-    let inspection = Inspection::new("a", archive).unwrap();
-    assert_eq!(inspection.description(), "MIME archive, cloud-config, script");
-    assert!(
-        inspection
-            .items()
-            .iter()
-            .map(|item| (item.kind(), item.name()))
-            .eq([(ItemKind::Command, "a"), (ItemKind::Command, "#!/bin/sh\nb")])
-    );
+    assert!(inspect("a", archive).unwrap().to_text().starts_with("a: MIME archive, cloud-config, script\n"));
+    assert_eq!(outline(archive), ["command a []", "command #!/bin/sh\nb []"]);
 }
 
 #[test]
@@ -138,7 +124,7 @@ fn a_mime_part_is_known_by_its_type_and_an_unknown_one_is_still_listed() {
     ];
     assert_eq!(
         outline(&format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=B\n\n{}--B--", parts.concat())),
-        ["Config file:///etc/b []", "Setting part 3 [of another type]", "Command a []"]
+        ["config file:///etc/b []", "setting part 3 [of another type]", "command a []"]
     );
 }
 
@@ -155,7 +141,7 @@ fn anything_else_is_refused_without_being_shown() {
         (bomb, Code::InputTooLarge),
         (onion, Code::InputTooLarge),
     ] {
-        let report = Inspection::new("a", content).unwrap_err();
+        let report = inspect("a", content).unwrap_err();
         assert!(codes(&report) == [code] && !report.to_string().contains("MARKER"), "{report}");
     }
 }

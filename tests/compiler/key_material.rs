@@ -152,11 +152,7 @@ fn a_preview_shows_no_secret_even_when_it_has_them_all() {
     let model = preview(&input);
     let (real, shown) =
         (all_output(&try_compile(&input, &Options::new().bootable(now())).unwrap()), all_output(&model));
-    let listed: String = model
-        .machines()
-        .flat_map(|machine| machine.contents())
-        .map(|item| format!("{} {}", item.name(), String::from_utf8_lossy(item.content().unwrap_or_default())))
-        .collect();
+    let listed: String = model.machines().map(|machine| listed_text(&machine.contents())).collect();
     assert!(real.contains("MARKER") && real.contains("marker."));
     assert!(!(shown.clone() + &listed).to_uppercase().contains("MARKER"));
     let secret_lines = real

@@ -1,6 +1,6 @@
 //! Names, network, disks, the VIP and the guards.
 
-use capiler::{Code, Format, ItemKind, Options};
+use capiler::{Code, Format, Options};
 
 use crate::support::*;
 
@@ -134,12 +134,10 @@ fn init_and_every_preview_are_guarded_before_their_disks() {
 #[test]
 fn contents_say_which_field_put_each_file_there() {
     let model = preview(QUICKSTART);
-    let contents = model.machines().next().unwrap().contents();
-    assert!(contents.iter().all(|item| item.position().is_some()));
-    let resolver = contents.iter().find(|item| item.name() == "/etc/resolv.conf").unwrap();
+    let contents = listed_items(&model.machines().next().unwrap().contents());
+    assert!(contents.iter().all(|item| item["line"].is_u64()));
+    let resolver = contents.iter().find(|item| item["name"] == "/etc/resolv.conf").unwrap();
     let line = QUICKSTART.lines().position(|line| line.contains("nameservers")).unwrap() + 1;
-    assert_eq!(
-        (resolver.kind(), resolver.field(), resolver.position()),
-        (ItemKind::File, "dns", Some(("cluster.yaml", line)))
-    );
+    assert_eq!([&resolver["kind"], &resolver["field"], &resolver["file"]], ["file", "dns", "cluster.yaml"]);
+    assert_eq!(resolver["line"], line);
 }

@@ -27,9 +27,12 @@ fn every_value_in_a_secrets_file_is_used_and_none_is_made_anew() {
     let mut model = open(SECRETS).unwrap();
     assert_eq!(model.create_secrets(then(), [0; 32]).unwrap().names(), [""; 0]);
     let files = model.machines().flat_map(|machine| {
-        capiler::Inspection::new("a", machine.render().unwrap().user_data()).unwrap().items_with_secrets()
+        let contents = capiler::inspect("a", machine.render().unwrap().user_data()).unwrap().with_secrets();
+        let listing: serde_json::Value = serde_json::from_str(&contents.to_json()).unwrap();
+        let names = listing["items"].as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap());
+        names.filter_map(|name| contents.file(name)).collect::<Vec<_>>()
     });
-    let on_nodes: String = files.filter_map(|item| String::from_utf8(item.content()?.to_vec()).ok()).collect();
+    let on_nodes: String = files.map(|content| String::from_utf8(content).unwrap()).collect();
     let keys = ["tls.crt", "tls.key", "token-id", "token-secret", "encryption-provider.conf"];
     let stored = SECRETS.lines().filter_map(|line| line.trim().split_once(": ")).filter(|(key, _)| keys.contains(key));
     let values: Vec<_> = stored.map(|(_, value)| BASE64_STANDARD.decode(value.trim_matches('"')).unwrap()).collect();

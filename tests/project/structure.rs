@@ -42,20 +42,18 @@ fn the_library_reads_no_file_clock_or_environment() {
 }
 
 #[test]
-fn only_manifests_and_their_resolving_know_providers() {
-    let may_know =
-        |path: &Path| ["src/manifest", "src/resolve", "src/diagnostic/code"].iter().any(|own| path.starts_with(own));
-    for (path, code) in sources(Path::new("src")).into_iter().filter(|(path, _)| !may_know(path)) {
+fn a_provider_is_told_by_its_name_only_in_its_own_files() {
+    let is_own = |path: &Path| ["vsphere.rs", "dcs.rs", "hcs.rs"].iter().any(|own| path.ends_with(own));
+    // These list the providers, one entry each.
+    let may_import = |path: &Path| path.starts_with("src/manifest") || path.starts_with("src/resolve");
+    for (path, code) in sources(Path::new("src")).into_iter().filter(|(path, _)| !is_own(path)) {
         for line in code.lines() {
             let is_tested = |name: &&str| {
                 line.split_once(name).is_some_and(|(before, after)| before.contains("==") || after.contains("=>"))
             };
             let is_imported = ["vsphere::", "dcs::", "hcs::"].iter().any(|module| line.contains(module));
-            assert!(
-                !is_imported && !["\"VSphere", "\"DCS", "\"HCS"].iter().any(is_tested),
-                "{}: {line}",
-                path.display()
-            );
+            assert!(!["\"VSphere", "\"DCS", "\"HCS"].iter().any(is_tested), "{}: {line}", path.display());
+            assert!(!is_imported || may_import(&path), "{}: {line}", path.display());
         }
     }
 }

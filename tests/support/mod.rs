@@ -123,3 +123,14 @@ pub fn ignition_worker(spec: &str) -> String {
         if spec.contains("users:") { "" } else { "users: [{name: boot, sshAuthorizedKeys: [ssh-ed25519 A]}],\n      " };
     format!("{}      {{format: ignition, {user}{spec}}}\n{}", &DCS[..start], &DCS[end..])
 }
+
+/// The entries of `items` in the JSON form.
+pub fn listed_items(contents: &capiler::Contents) -> Vec<serde_json::Value> {
+    serde_json::from_str::<serde_json::Value>(&contents.to_json()).unwrap()["items"].as_array().unwrap().clone()
+}
+
+/// Every item's name and content.
+pub fn listed_text(contents: &capiler::Contents) -> String {
+    let text = |name: &str| format!("{name}\n{}\n", String::from_utf8_lossy(&contents.file(name).unwrap_or_default()));
+    listed_items(contents).iter().map(|item| text(item["name"].as_str().unwrap())).collect()
+}

@@ -95,7 +95,7 @@ fn binding(text: &str) -> Result<(String, Binding), String> {
 }
 
 fn code(text: &str) -> Result<Code, &'static str> {
-    Code::ALL.iter().copied().find(|code| code.name() == text).ok_or("`capiler explain` lists the codes")
+    Code::from_name(text).ok_or("`capiler explain` lists the codes")
 }
 
 /// An empty one would widen the scope in silence.

@@ -4,7 +4,7 @@ use capiler::{Code, Options, compile};
 
 use crate::arguments::Manifests;
 use crate::console::Console;
-use crate::explain::nearest_code;
+
 use crate::failure::{Failure, Outcome};
 use crate::input;
 
@@ -38,6 +38,11 @@ pub fn allowance(text: &str) -> Result<(Code, Option<String>), String> {
         None => "there is no such code; `capiler explain` lists them".to_owned(),
     })?;
     if object.as_deref() == Some("") { Err("name an object after the colon".to_owned()) } else { Ok((code, object)) }
+}
+
+fn nearest_code(name: &str) -> Option<Code> {
+    let distances = Code::ALL.iter().map(|&code| (strsim::osa_distance(name, code.name()), code));
+    distances.filter(|&(distance, _)| distance <= 2).min().map(|(_, code)| code)
 }
 
 /// Text that is no version at all is bad usage, and not a fault of the manifests.

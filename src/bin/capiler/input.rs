@@ -17,6 +17,13 @@ pub fn is_standard_input(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+pub fn refuse_second_reading(paths: impl Iterator<Item = impl AsRef<Path>>) -> Outcome {
+    match paths.filter(|path| is_standard_input(path.as_ref())).count() {
+        0 | 1 => Ok(()),
+        _ => Err(Failure::Usage("standard input can be read only once; give `-` once".to_owned())),
+    }
+}
+
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut content = Vec::new();
     if is_standard_input(path) {
@@ -35,10 +42,7 @@ pub fn display_name(path: &Path) -> String {
 
 /// The manifests. The variables and the secrets are left out even if they lie among them.
 pub fn manifests(paths: &[PathBuf], vars: Option<&Path>, secrets: Option<&Path>) -> Outcome<Sources> {
-    if paths.iter().map(PathBuf::as_path).chain(vars).chain(secrets).filter(|path| is_standard_input(path)).count() > 1
-    {
-        return Err(Failure::Usage("standard input can be read only once; give `-` once".to_owned()));
-    }
+    refuse_second_reading(paths.iter().map(PathBuf::as_path).chain(vars).chain(secrets))?;
     let seen = vars.iter().chain(&secrets).filter_map(|path| path.canonicalize().ok()).collect();
     let mut walk = Walk { sources: Sources::new(), variables: vars.map(variables).transpose()?, seen };
     paths.iter().try_for_each(|path| walk.add(path))?;

@@ -2,14 +2,11 @@
 
 use std::path::PathBuf;
 
-use capiler::Inspection;
 use clap::Args;
-use serde_json::json;
 
-use crate::arguments::Output;
-use crate::console::{Console, print};
+use crate::console::Console;
 use crate::failure::{Doing, Outcome};
-use crate::{input, items};
+use crate::{input, show};
 
 #[derive(Args)]
 pub struct Inspect {
@@ -26,17 +23,11 @@ pub struct Inspect {
 
 pub fn run(arguments: &Inspect, console: &mut Console) -> Outcome {
     let (path, name) = (&arguments.path, input::display_name(&arguments.path));
-    let inspection = Inspection::new(&name, input::read(path).doing("read", path)?)?;
-    let listed = if arguments.show_secrets { inspection.items_with_secrets() } else { inspection.items() };
-    match (&arguments.file, console.output) {
-        (Some(path), _) => {
-            let content = items::file(&listed, path, &name)?;
-            if content != items::file(&inspection.items_with_secrets(), path, &name)? {
-                console.say("secrets in this file are hidden; `--show-secrets` prints them".to_owned());
-            }
-            print(content)
-        }
-        (None, Output::Json) => print(items::to_json(json!({"description": inspection.description()}), &listed)),
-        (None, _) => print(items::table(&format!("{name}: {}", inspection.description()), &listed)),
+    let hidden = capiler::inspect(&name, input::read(path).doing("read", path)?)?;
+    let whole = hidden.clone().with_secrets();
+    let shown = if arguments.show_secrets { &whole } else { &hidden };
+    if arguments.file.as_ref().is_some_and(|path| shown.file(path) != whole.file(path)) {
+        console.say("secrets in this file are hidden; `--show-secrets` prints them".to_owned());
     }
+    show::print_contents(shown, arguments.file.as_deref(), &name, console)
 }

@@ -8,7 +8,7 @@ mod failure;
 mod help;
 mod input;
 mod inspect;
-mod items;
+
 mod output;
 mod plan;
 mod progress;

@@ -78,7 +78,7 @@ pub struct Compare {
 pub fn plan(arguments: &Plan, console: &mut Console) -> Outcome {
     let (manifests, vars) = (&arguments.manifests, arguments.manifests.vars.as_deref());
     let paths = manifests.paths.iter().chain(&manifests.state).chain(&arguments.from);
-    read_input_once(
+    input::refuse_second_reading(
         paths
             .chain(&arguments.secrets)
             .chain(&arguments.from_secrets)
@@ -119,20 +119,15 @@ pub fn upgrade(arguments: &Upgrade, console: &mut Console) -> Outcome {
 
 pub fn compare(arguments: &Compare, console: &mut Console) -> Outcome {
     let sides = [(&arguments.primary, &arguments.primary_secrets), (&arguments.standby, &arguments.standby_secrets)];
-    read_input_once(sides.iter().flat_map(|&(path, secrets)| secrets.iter().chain([path])).chain(&arguments.vars))?;
+    input::refuse_second_reading(
+        sides.iter().flat_map(|&(path, secrets)| secrets.iter().chain([path])).chain(&arguments.vars),
+    )?;
     console.result_holds_report();
     let [primary, standby] =
         sides.map(|(path, secrets)| sources(std::slice::from_ref(path), arguments.vars.as_deref(), secrets.as_deref()));
     let pair = capiler::compare(primary?, standby?, &arguments.cluster.iter().fold(Options::new(), Options::cluster));
     show(console, pair.report(), |color| pair.to_text(color), || pair.to_json(), || pair.to_markdown())?;
     judge(pair.report(), arguments.strict)
-}
-
-fn read_input_once<'p>(paths: impl Iterator<Item = &'p PathBuf>) -> Outcome {
-    match paths.filter(|path| input::is_standard_input(path)).count() {
-        0 | 1 => Ok(()),
-        _ => Err(Failure::Usage("standard input can be read only once; give `-` once".to_owned())),
-    }
 }
 
 fn sources(paths: &[PathBuf], vars: Option<&Path>, secrets: Option<&Path>) -> Outcome<Sources> {

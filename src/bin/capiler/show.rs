@@ -1,29 +1,27 @@
 //! `capiler show`.
 
-use capiler::compile;
-use serde_json::json;
+use capiler::{Contents, compile};
 
 use crate::arguments::{Output, Show};
 use crate::console::{Console, print};
-use crate::failure::Outcome;
-use crate::{input, items};
+use crate::failure::{Failure, Outcome};
+use crate::input;
 
 pub fn run(arguments: &Show, console: &mut Console) -> Outcome {
     let sources = input::manifests(&arguments.manifests.paths, arguments.manifests.vars.as_deref(), None)?;
     let model = compile(sources, &arguments.manifests.options(arguments.format)?)?;
     console.report(model.report().clone());
     let machine = input::machine(&model, &arguments.machine)?;
-    let (listed, name, role, format) =
-        (machine.contents(), machine.name(), machine.role().name(), machine.format().name());
-    match (&arguments.file, console.output) {
-        (Some(path), _) => print(items::file(&listed, path, name)?),
-        (None, Output::Json) => print(items::to_json(
-            json!({"cluster": machine.cluster(), "name": name, "role": role, "format": format}),
-            &listed,
-        )),
-        (None, _) => {
-            let heading = format!("{name}: {role}, {format}, in pool {} of {}", machine.pool(), machine.cluster());
-            print(items::table(&heading, &listed))
-        }
+    print_contents(&machine.contents(), arguments.file.as_deref(), machine.name(), console)
+}
+
+/// One file, or else the list of all.
+pub fn print_contents(contents: &Contents, file: Option<&str>, owner: &str, console: &Console) -> Outcome {
+    let absent =
+        |path| Failure::Usage(format!("{owner} holds no content for {path}; leave `--file` out to list its files"));
+    match (file, console.output) {
+        (Some(path), _) => print(contents.file(path).ok_or_else(|| absent(path))?),
+        (None, Output::Json) => print(contents.to_json()),
+        (None, _) => print(contents.to_text()),
     }
 }

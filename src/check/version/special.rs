@@ -1,7 +1,7 @@
 //! Changes between releases that no table of names expresses.
 
 use super::{Gates, Judge};
-use crate::check::setup::{Layer, Place, field, file_at, is_filled_later, literal_text, scripts};
+use crate::check::setup::{Layer, Place, field, is_filled_later, literal_text, scripts};
 use crate::check::wiring::ControlPlanePod;
 use crate::diagnostic::{Code, Finding};
 use crate::manifest::embedded::parse_documents;
@@ -39,7 +39,7 @@ impl Judge<'_> {
 
     pub(super) fn scheduler_plugins(&mut self) {
         let pod = ControlPlanePod::new(self.cluster, Component::Scheduler);
-        let file = pod.host_path_of("config").and_then(|path| file_at(self.pool, &path));
+        let file = pod.host_path_of("config").and_then(|path| self.pool.file(&path));
         let Some((file, text)) = file.and_then(|file| Some((file, literal_text(file)?))) else { return };
         let documents = parse_documents(text.as_bytes()).unwrap_or_default();
         let profiles =
@@ -61,7 +61,7 @@ impl Judge<'_> {
             Some(_) => return,
             None => {
                 let pod = ControlPlanePod::new(self.cluster, Component::ApiServer);
-                let file = pod.host_path_of("encryption-provider-config").and_then(|path| file_at(self.pool, &path));
+                let file = pod.host_path_of("encryption-provider-config").and_then(|path| self.pool.file(&path));
                 let Some(found) = file.and_then(|file| Some((file.content.as_bytes()?, Place::in_file(file)))) else {
                     return;
                 };

@@ -76,27 +76,27 @@ impl Code {
     }
 
     /// The heading that it shares with related codes.
-    pub fn subject(self) -> &'static str {
+    pub(crate) fn subject(self) -> &'static str {
         self.entry().subject
     }
 
     /// One sentence on when the code is given.
-    pub fn summary(self) -> &'static str {
+    pub(crate) fn summary(self) -> &'static str {
         self.entry().summary
     }
 
     /// What would happen if it went unreported.
-    pub fn reason(self) -> &'static str {
+    pub(crate) fn reason(self) -> &'static str {
         self.entry().reason
     }
 
     /// A fragment of a manifest, or a command, that has the problem.
-    pub fn example(self) -> &'static str {
+    pub(crate) fn example(self) -> &'static str {
         self.entry().example
     }
 
     /// What to do about it in general. [`Diagnostic::help`](crate::Diagnostic::help) fits the case at hand.
-    pub fn fix(self) -> &'static str {
+    pub(crate) fn fix(self) -> &'static str {
         self.entry().fix
     }
 

@@ -7,19 +7,10 @@ mod page;
 pub(super) use page::{Block, Page};
 
 use super::result::{Action, Plan};
-use crate::diagnostic::Color;
+
+shown_as_page!(Plan);
 
 impl Plan {
-    /// The plan for a terminal.
-    pub fn to_text(&self, color: Color) -> String {
-        self.page().to_text(color)
-    }
-
-    /// The plan for a comment on a pull request.
-    pub fn to_markdown(&self) -> String {
-        self.page().to_markdown()
-    }
-
     fn page(&self) -> Page<'_> {
         Page {
             blocks: self.clusters.iter().flat_map(|cluster| outline::cluster(cluster, self.is_blocked())).collect(),

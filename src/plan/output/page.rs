@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::diagnostic::{Color, Report, markdown_cell};
+use crate::diagnostic::{Color, Report, markdown_block, markdown_cell};
 
 /// A comment on a pull request holds 65,536 characters.
 const MAX_MARKDOWN_ITEMS: usize = 100;
@@ -125,14 +125,14 @@ impl Page<'_> {
                         let (marker, mut details) = (format!("{number}. "), String::new());
                         for (line, command) in &item.details {
                             details.extend((!line.is_empty()).then(|| format!("- {}\n", markdown_cell(line))));
-                            details.extend(command.map(|command| fenced("sh", command)));
+                            details.extend(command.map(|command| markdown_block("sh", command)));
                         }
                         _ = writeln!(page, "{marker}{}", markdown_cell(&item.text));
                         details.lines().for_each(|line| push_line(&mut page, &" ".repeat(marker.len()), line));
                     }
                     note_rest(&mut page, items.len());
                 }
-                Block::Diff(diff) => push_plain(&mut page, &fenced("diff", diff)),
+                Block::Diff(diff) => push_plain(&mut page, &markdown_block("diff", diff)),
             }
         }
         page
@@ -143,10 +143,4 @@ fn note_rest(page: &mut String, total: usize) {
     if total > MAX_MARKDOWN_ITEMS {
         _ = writeln!(page, "\nThe text and JSON forms have {} more.", total - MAX_MARKDOWN_ITEMS);
     }
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }

@@ -3,13 +3,11 @@
 use super::Scene;
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::manifest::Object;
-use crate::manifest::cluster_api::{ControlPlaneSpec, DeploymentSpec};
+use crate::manifest::cluster_api::{CLUSTER_NAME_LABEL, ControlPlaneSpec, DeploymentSpec};
 use crate::manifest::common::TextMap;
 use crate::manifest::rollout::Naming;
 use crate::model::given;
 use crate::release::Version;
-
-const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 
 pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     if let Some(object) = scene.control_plane {
@@ -80,9 +78,9 @@ fn check_deployment(object: &Object<DeploymentSpec>, findings: &mut Findings) {
     }
     // Cluster API adds its own label to both sides.
     let mut selector = spec.selector.clone();
-    selector.match_labels.0.retain(|(key, _)| key.value != CLUSTER_LABEL);
+    selector.match_labels.0.retain(|(key, _)| key.value != CLUSTER_NAME_LABEL);
     let mut labels: TextMap = spec.template.metadata.labels.clone();
-    labels.0.push((name.with(CLUSTER_LABEL.to_owned()), spec.cluster_name.clone()));
+    labels.0.push((name.with(CLUSTER_NAME_LABEL.to_owned()), spec.cluster_name.clone()));
     if !selector.matches(&labels) {
         let unmatched = selector
             .match_labels

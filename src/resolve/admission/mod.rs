@@ -18,7 +18,7 @@ use crate::model::{Cluster, given};
 use crate::release::Version;
 use crate::yaml::Text;
 
-pub(super) use platform::reserved_ranges;
+pub(super) use platform::{CHART_ANNOTATION, REGISTRY_ANNOTATION, reserved_ranges};
 
 pub(super) struct Scene<'a> {
     pub manifests: &'a Manifests,
@@ -26,8 +26,6 @@ pub(super) struct Scene<'a> {
     pub control_plane: Option<&'a Object<ControlPlaneSpec>>,
     pub groups: &'a [Group<'a>],
     pub cluster: &'a Cluster,
-    /// Whether an error may have kept slots out of `cluster`.
-    pub has_gaps: bool,
 }
 
 impl<'a> Scene<'a> {
@@ -66,6 +64,16 @@ impl<'a> Scene<'a> {
         let finding =
             Finding::error(Code::ProviderVersion, span, message).related(installed.span, "the provider's version");
         (installed.value < Version::parse(since)?).then(|| finding.help("upgrade the provider first"))
+    }
+}
+
+/// The rules for objects that name a cluster, and that no cluster names.
+pub(super) fn check_across(manifests: &Manifests, clusters: &[Cluster], findings: &mut Findings) {
+    // An error may have kept slots out of the clusters.
+    if !findings.has_gaps() {
+        let mut verdicts = Findings::default();
+        vsphere::check_across(manifests, clusters, &mut verdicts);
+        findings.append_verdicts(verdicts);
     }
 }
 

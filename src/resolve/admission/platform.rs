@@ -6,12 +6,13 @@ use super::Scene;
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::manifest::common::Metadata;
 use crate::model::{Pool, parse_range};
-use crate::release::Version;
+use crate::release::{Version, kube_ovn_chart_has_moved};
 use crate::yaml::{Spanned, Text};
 
 const NAMESPACE: &str = "cpaas-system";
 const JOIN_RANGE: &str = "cpaas.io/kube-ovn-join-cidr";
-const CHART: &str = "cpaas.io/kube-ovn-version";
+pub(in crate::resolve) const REGISTRY_ANNOTATION: &str = "cpaas.io/registry-address";
+pub(in crate::resolve) const CHART_ANNOTATION: &str = "cpaas.io/kube-ovn-version";
 const KIND: &str = "capi.cpaas.io/resource-kind";
 /// Where the platform keeps its logs, metrics and registry.
 const STATE: &str = "/var/cpaas";
@@ -32,14 +33,14 @@ pub(in crate::resolve) fn reserved_ranges(
 
 /// Kube-OVN's chart moved with 4.4, and an older provider looks for it in the old place.
 pub(super) fn check_chart(scene: &Scene<'_>, since: &str) -> Option<Finding> {
-    let chart = scene.object.metadata.annotations.get(CHART).filter(|chart| !chart.is_empty())?;
+    let chart = scene.object.metadata.annotations.get(CHART_ANNOTATION).filter(|chart| !chart.is_empty())?;
     match Version::parse(chart) {
         None => Some(super::refused(
             chart.span,
-            format!("`{CHART}` is `{chart}`, which is not a version"),
+            format!("`{CHART_ANNOTATION}` is `{chart}`, which is not a version"),
             "write it like `v4.4.1`",
         )),
-        Some(version) if version.numbers() >= [4, 4, 0] => {
+        Some(version) if kube_ovn_chart_has_moved(&version) => {
             scene.needs_provider(since, &format!("Kube-OVN {chart}"), chart.span)
         }
         Some(_) => None,
@@ -58,7 +59,7 @@ pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     };
     let annotation = |key| metadata.annotations.get(key).filter(|value| !value.is_empty());
     if let Some(registry) =
-        annotation("cpaas.io/registry-address").filter(|registry| registry.trim_end_matches('/').contains('/'))
+        annotation(REGISTRY_ANNOTATION).filter(|registry| registry.trim_end_matches('/').contains('/'))
     {
         warn(registry.span, format!("the registry address `{registry}` has a scheme or a path"), "write `host:port`");
     }
@@ -66,7 +67,8 @@ pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     if annotation(KIND).is_none() && metadata.labels.get("cluster-type").is_none() {
         return;
     }
-    let missing: Vec<_> = [KIND, JOIN_RANGE, CHART].into_iter().filter(|key| annotation(key).is_none()).collect();
+    let missing: Vec<_> =
+        [KIND, JOIN_RANGE, CHART_ANNOTATION].into_iter().filter(|key| annotation(key).is_none()).collect();
     if !missing.is_empty() {
         let message = format!("`{name}` has no annotation `{}`", missing.join("` or `"));
         warn(name.span, message, "add it: the platform installs the CNI from these");

@@ -6,8 +6,9 @@ use super::{Scene, check_unset, platform, refused};
 use crate::diagnostic::{Code, Finding, Findings};
 use crate::manifest::common::LoadBalancerType;
 use crate::manifest::vsphere::{MachineSpec, PoolSpec, Slot};
-use crate::manifest::{Object, share_namespace};
-use crate::model::{given, parse_range};
+use crate::manifest::{Manifests, Object, share_namespace};
+use crate::model::{Cluster, given, parse_range};
+use crate::resolve::by_cluster;
 use crate::yaml::Text;
 
 pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
@@ -18,9 +19,7 @@ pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     if let Some(kind) = kind.filter(|kind| kind.value == LoadBalancerType::Internal) {
         findings.extend(scene.needs_provider("v1.0.17", "`type: internal`", kind.span));
     }
-    if !scene.has_gaps {
-        check_other_slots(scene, findings);
-    }
+
     for (template, zone) in scene.templates(&manifests.vsphere_templates) {
         let machine = &template.spec.template.spec;
         findings.extend(check_unset("providerID", &machine.providerID));
@@ -62,13 +61,18 @@ fn check_old_kind(scene: &Scene<'_>, machine: &MachineSpec) -> Option<Finding> {
 }
 
 /// Admission wants names and addresses unique in all of a cluster's pools, even where no machine could use a slot.
-fn check_other_slots(scene: &Scene<'_>, findings: &mut Findings) {
-    let is_own = |pool: &&Object<PoolSpec>| {
-        pool.spec.cluster_ref.as_ref().is_some_and(|to| to.name.value == scene.object.name.value)
-            && share_namespace(pool.namespace(), scene.object.namespace())
-    };
-    let in_model: HashSet<_> = scene.cluster.places().map(|place| place.member.name.span).collect();
-    let slots = scene.manifests.vsphere_pools.iter().filter(is_own).flat_map(|pool| &pool.spec.configs);
+pub(super) fn check_across(manifests: &Manifests, clusters: &[Cluster], findings: &mut Findings) {
+    let owned = manifests.vsphere_pools.iter().filter_map(|pool| Some((&pool.spec.cluster_ref.as_ref()?.name, pool)));
+    let pools = by_cluster(owned, |(cluster, _)| cluster);
+    for cluster in clusters {
+        let named = pools.get(cluster.name.as_str()).into_iter().flatten().map(|(_, pool)| pool);
+        let own = named.filter(|pool| share_namespace(pool.namespace(), cluster.namespace.as_deref()));
+        check_other_slots(cluster, own.flat_map(|pool| &pool.spec.configs), findings);
+    }
+}
+
+fn check_other_slots<'s>(cluster: &Cluster, slots: impl Iterator<Item = &'s Slot>, findings: &mut Findings) {
+    let in_model: HashSet<_> = cluster.places().map(|place| place.member.name.span).collect();
     let (checked, others): (Vec<_>, Vec<_>) = slots.partition(|slot| in_model.contains(&slot.hostname.span));
     let mut seen = HashMap::new();
     for (index, slot) in checked.iter().chain(&others).enumerate().filter(|_| !others.is_empty()) {

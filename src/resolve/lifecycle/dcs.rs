@@ -8,7 +8,7 @@ use crate::manifest::Records;
 use crate::release::ProviderVersion;
 use crate::slots::SlotPhase;
 
-pub(super) const RULES: Rules = Rules {
+pub(in crate::resolve) const RULES: Rules = Rules {
     cluster_kind: "DCSCluster",
     template_kind: "DCSMachineTemplate",
     pool_kinds: &["DCSIpHostnamePool"],

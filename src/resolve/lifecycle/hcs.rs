@@ -6,7 +6,7 @@ use crate::manifest::Records;
 use crate::release::ProviderVersion;
 use crate::slots::SlotPhase;
 
-pub(super) const RULES: Rules = Rules {
+pub(in crate::resolve) const RULES: Rules = Rules {
     cluster_kind: "HCSCluster",
     template_kind: "HCSMachineTemplate",
     pool_kinds: &["HCSMachineConfigPool"],

@@ -1,11 +1,11 @@
 //! What happens to machines after their first boot: how Cluster API rolls them, what each provider
 //! allows, and what a dump of a management cluster shows. Takes [`Records`] and gives data for a plan.
 
-mod dcs;
-mod hcs;
+pub(super) mod dcs;
+pub(super) mod hcs;
 mod objects;
 mod observed;
-mod vsphere;
+pub(super) mod vsphere;
 
 use std::time::Duration;
 

@@ -5,6 +5,7 @@ use crate::diagnostic::Span;
 use crate::manifest::{Record, Records};
 use crate::model::{Cluster, Pool, PoolRole, Rollout};
 use crate::release::ProviderVersion;
+use crate::resolve::admission::{CHART_ANNOTATION, REGISTRY_ANNOTATION};
 
 /// A Cluster API cluster as it is written.
 #[derive(Clone, Copy)]
@@ -108,13 +109,13 @@ impl<'r> Objects<'r> {
     pub fn registry(&self) -> Option<&'r str> {
         self.rules.filter(|rules| self.provider_is_at_least(rules.picks_repositories_since))?;
         let annotated = [Some(self.cluster), self.infrastructure].into_iter().flatten();
-        let mut written = annotated.filter_map(|object| object.annotation("cpaas.io/registry-address")?.text());
+        let mut written = annotated.filter_map(|object| object.annotation(REGISTRY_ANNOTATION)?.text());
         written.find(|registry| !registry.is_empty()).map(|registry| registry.trim_end_matches('/'))
     }
 
     /// The version of the Kube-OVN chart that the provider installs.
     pub fn cni_version(&self) -> Option<&'r Record> {
-        self.rules.and(self.cluster.annotation("cpaas.io/kube-ovn-version"))
+        self.rules.and(self.cluster.annotation(CHART_ANNOTATION))
     }
 }
 

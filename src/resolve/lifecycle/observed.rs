@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use super::{PROVIDERS, Rules};
+use crate::manifest::cluster_api::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 use crate::manifest::{Named, Record, Records};
 use crate::model::{Cluster, Hostname, Member, Pool, PoolRole};
 use crate::slots::{Disk, DiskPhase, Holder, Slot, SlotPhase, Standing};
 use crate::yaml::Text;
-
-const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
-const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 
 #[derive(Clone, Default)]
 pub(crate) struct Observed {
@@ -82,7 +80,7 @@ impl Observed {
         let is_control_plane =
             machine.at("metadata.labels").and_then(|labels| labels.get(CONTROL_PLANE_LABEL)).is_some()
                 || owner(machine, "KubeadmControlPlane").is_some();
-        if let Some(cluster) = machine.text_at("spec.clusterName").or(machine.label(CLUSTER_LABEL)) {
+        if let Some(cluster) = machine.text_at("spec.clusterName").or(machine.label(CLUSTER_NAME_LABEL)) {
             let is_owned = machine.at("metadata.ownerReferences").is_some();
             let unnamed = if is_control_plane && (is_owned || consumer.is_some()) { "" } else { machine.name() };
             let group = consumer.filter(|_| !is_control_plane).unwrap_or(unnamed);

@@ -8,7 +8,7 @@ use crate::slots::{Disk, LegacyReclaim, Slot, SlotPhase};
 
 const GEOMETRY: &[Fixed] = &[Fixed::Value("sizeGiB", ""), Fixed::MountPath, Fixed::WhileSet("unitNumber")];
 
-pub(super) const RULES: Rules = Rules {
+pub(in crate::resolve) const RULES: Rules = Rules {
     cluster_kind: "VSphereCluster",
     template_kind: "VSphereMachineTemplate",
     pool_kinds: &["VSphereMachineConfigPool", "VSphereResourcePool"],

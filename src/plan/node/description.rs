@@ -1,21 +1,18 @@
-//! Whether two nodes differ, and in what. Machines that are alike are compared once.
+//! A node as named pieces of text, which can be compared and shown.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::rc::Rc;
 
-use super::change::{Change, Side};
-use super::keys::KeyChange;
-use super::shape::Shape;
-use super::triggers::changed;
-use crate::diagnostic::{Findings, Span};
+use crate::diagnostic::Findings;
 use crate::host::{self, Host, Inputs, Purpose};
 use crate::kubeadm;
-use crate::model::{Disk, DiskLocation, FileContent, Machine, Nic, PlatformKind, is_within};
+use crate::model::{Disk, FileContent, Format, Machine, Nic, PlatformKind, User, Word};
+use crate::plan::change::Side;
+use crate::plan::shape::Shape;
 use crate::secrets::{Disclosure, StandIn};
 use crate::yaml::Value;
 
-pub(super) const SETTINGS: &str = "kubeadm's settings";
+pub(in crate::plan) const SETTINGS: &str = "kubeadm's settings";
 const BOOTSTRAP: &str = "bootstrap commands";
 
 /// What kubeadm does when it is not told.
@@ -33,90 +30,20 @@ const KUBEADM_DEFAULTS: [(&str, &str); 9] = [
 
 /// A file of a node, or the like.
 #[derive(Default)]
-pub(super) struct Part {
+pub(in crate::plan) struct Part {
     /// The field that asked for it. Nothing for what every node has.
-    field: Option<&'static str>,
+    pub field: Option<&'static str>,
     pub content: Vec<u8>,
     /// Whether it is from a Secret that is not in the input.
-    is_unknown: bool,
+    pub is_unknown: bool,
 }
 
-pub(super) struct Description {
+pub(in crate::plan) struct Description {
     pub parts: BTreeMap<String, Part>,
     pub settings: Shape,
 }
 
-/// How a successor would differ from a machine.
-#[derive(Default)]
-pub(super) struct Difference {
-    pub reasons: Vec<String>,
-    /// The names of the parts.
-    pub parts: Vec<String>,
-}
-
-pub(super) struct Nodes<'a> {
-    sides: Option<(Side<'a>, Side<'a>)>,
-    /// The control planes' keys before and after, if they change.
-    keys: Option<[String; 2]>,
-    known: HashMap<(Span, Span, String), Rc<Difference>>,
-}
-
-impl<'a> Nodes<'a> {
-    pub fn new(change: &Change<'a, '_>, keys: Option<&KeyChange>) -> Self {
-        Self { sides: change.sides(), keys: keys.map(|keys| keys.listings.clone()), known: HashMap::new() }
-    }
-
-    pub fn compare(&mut self, old: Machine<'a>, new: Machine<'a>) -> Rc<Difference> {
-        let key = (old.pool.span, new.pool.span, likeness(old, new));
-        if let Some(known) = self.known.get(&key) {
-            return Rc::clone(known);
-        }
-        let found =
-            self.describe(old, new, Disclosure::AllButTokens).map(|[before, after]| difference(&before, &after));
-        let mut found = found.unwrap_or_default();
-        if old.pool.version != new.pool.version {
-            found.reasons.insert(0, changed("version", &old.pool.version.to_string(), &new.pool.version.to_string()));
-        }
-        Rc::clone(self.known.entry(key).or_insert(Rc::new(found)))
-    }
-
-    pub fn describe(&self, old: Machine<'a>, new: Machine<'a>, disclosure: Disclosure) -> Option<[Description; 2]> {
-        let (before, after) = self.sides?;
-        let mut both = [describe(before, old, disclosure), describe(after, new, disclosure)];
-        for (description, keys) in both.iter_mut().zip(self.keys.iter().flatten().filter(|_| new.is_control_plane())) {
-            description.add("encryption keys", Some("encryption"), keys);
-        }
-        Some(both)
-    }
-}
-
-fn difference(old: &Description, new: &Description) -> Difference {
-    let (mut by_field, mut parts) = (BTreeMap::<_, BTreeSet<_>>::new(), Vec::new());
-    for name in old.parts.keys().chain(new.parts.keys().filter(|name| !old.parts.contains_key(*name))) {
-        let [before, after] = [old, new].map(|side| side.parts.get(name));
-        if before.zip(after).is_none_or(|(a, b)| a.content != b.content && !a.is_unknown && !b.is_unknown) {
-            by_field.entry(after.or(before).and_then(|part| part.field)).or_default().insert(name.as_str());
-            parts.push(name.clone());
-        }
-    }
-    let settings = old.settings.differences(&new.settings, "");
-    parts.extend((!settings.is_empty()).then(|| SETTINGS.to_owned()));
-    let generic = by_field.remove(&None);
-    let named = by_field.into_iter().filter_map(|(field, names)| match field? {
-        field if names.iter().eq([&field]) => Some(format!("`{field}` changed")),
-        field => Some(format!("`{field}` changed: {}", super::some_of(names, 3))),
-    });
-    let settings = settings.iter().map(|path| match path.rsplit('.').next() {
-        Some("node-labels") => format!("`labels` changed: `{path}`"),
-        _ => format!("`{path}` changed"),
-    });
-    let mut reasons: Vec<_> = named.chain(settings).collect();
-    // These follow from the others, if there are any.
-    reasons.extend(generic.filter(|_| reasons.is_empty()).map(|names| format!("{} changed", super::some_of(names, 3))));
-    Difference { reasons, parts }
-}
-
-fn describe<'a>(side: Side<'a>, machine: Machine<'a>, disclosure: Disclosure) -> Description {
+pub(super) fn describe<'a>(side: Side<'a>, machine: Machine<'a>, disclosure: Disclosure) -> Description {
     let serving = machine.needs_serving_certificate().then(|| StandIn::Label.pair(side.cluster.kubelet_key, 0));
     let inputs =
         Inputs { material: side.stand_ins, serving: serving.as_ref(), disclosure, purpose: Purpose::Comparison };
@@ -125,18 +52,10 @@ fn describe<'a>(side: Side<'a>, machine: Machine<'a>, disclosure: Disclosure) ->
     description.add_files(machine, &host);
     description.add_platform(machine, &host);
     for account in &host.accounts {
-        let user = account.user;
-        let mut text = format!("{:?}\n", (&user.groups, &user.primary_group, &user.home, &user.shell, &user.sudo));
-        _ = writeln!(text, "locked: {}\ninactive: {}", user.is_locked, user.is_inactive);
-        _ = writeln!(text, "password: {}", account.password_hash.unwrap_or("none"));
-        description.add(
-            &format!("user {}", user.name),
-            Some("users"),
-            &text.replace("Word", "").replace("AbsolutePath", ""),
-        );
-        for line in account.gecos.iter().chain(&account.ssh_keys) {
-            description.add(&format!("user {}", user.name), Some("users"), &[line.as_bytes(), b"\n"].concat());
-        }
+        let mut text = account_settings(account.user).into_bytes();
+        text.extend(format!("password: {}\n", account.password_hash.unwrap_or("none")).bytes());
+        account.gecos.iter().chain(&account.ssh_keys).for_each(|line| text.extend([line.as_bytes(), b"\n"].concat()));
+        description.add(&format!("user {}", account.user.name), Some("users"), &text);
     }
     for command in host.boot_commands.iter().chain(&host.commands) {
         let field = Some(command.origin.field).filter(|field| field.ends_with("Commands"));
@@ -146,7 +65,12 @@ fn describe<'a>(side: Side<'a>, machine: Machine<'a>, disclosure: Disclosure) ->
 }
 
 impl Description {
-    fn add(&mut self, name: &str, field: Option<&'static str>, content: &(impl AsRef<[u8]> + ?Sized)) -> &mut Part {
+    pub(super) fn add(
+        &mut self,
+        name: &str,
+        field: Option<&'static str>,
+        content: &(impl AsRef<[u8]> + ?Sized),
+    ) -> &mut Part {
         let part = self.parts.entry(name.to_owned()).or_insert_with(|| Part { field, ..Part::default() });
         part.content.extend(content.as_ref());
         part
@@ -178,7 +102,7 @@ impl Description {
     fn add_platform(&mut self, machine: Machine<'_>, host: &Host<'_>) {
         let (pool, setup) = (machine.pool, host.disk_setup);
         self.add("format", Some("format"), &format!("{}\n", pool.format.name()));
-        if pool.format == crate::model::Format::Ignition {
+        if pool.format == Format::Ignition {
             self.add(
                 "ignitionVersion",
                 Some("ignitionVersion"),
@@ -204,15 +128,10 @@ impl Description {
             self.add(&format!("NIC {}", nic.name), Some("network"), &(addresses + &mac + &nic_settings(nic)));
         }
         for disk in machine.slot().into_iter().flat_map(|slot| &slot.disks) {
-            let location = match &disk.location {
-                DiskLocation::Serial(serial) => format!("serial {serial}\n"),
-                DiskLocation::Scsi { unit, .. } => format!("SCSI unit {unit}\n"),
-                DiskLocation::Path(path) => format!("device {path}\n"),
-            };
             self.add(
                 &format!("disk {}", disk.mount_path().unwrap_or(disk.name.as_str())),
                 Some("disks"),
-                &(location + &disk_settings(disk)),
+                &format!("{}\n{}", disk.location, disk_settings(disk)),
             );
         }
         if let Some(ntp) = host.ntp {
@@ -281,7 +200,21 @@ fn keep_written_metadata(settings: &mut Shape, machine: Machine<'_>) {
     }
 }
 
-fn nic_settings(nic: &Nic) -> String {
+fn account_settings(user: &User) -> String {
+    let groups: Vec<_> = user.groups.iter().map(Word::as_str).collect();
+    let fields = [
+        ("groups", (!groups.is_empty()).then(|| groups.join(","))),
+        ("primaryGroup", user.primary_group.as_ref().map(ToString::to_string)),
+        ("homeDir", user.home.as_ref().map(ToString::to_string)),
+        ("shell", user.shell.as_ref().map(ToString::to_string)),
+        ("sudo", user.sudo.clone()),
+        ("locked", Some(user.is_locked.to_string())),
+        ("inactive", Some(user.is_inactive.to_string())),
+    ];
+    fields.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}\n", value?))).collect()
+}
+
+pub(super) fn nic_settings(nic: &Nic) -> String {
     let mut text = String::new();
     for (name, dhcp) in [("dhcp4", &nic.dhcp4), ("dhcp6", &nic.dhcp6)] {
         if let Some(dhcp) = dhcp {
@@ -299,55 +232,11 @@ fn nic_settings(nic: &Nic) -> String {
     text
 }
 
-fn disk_settings(disk: &Disk) -> String {
+pub(super) fn disk_settings(disk: &Disk) -> String {
     let mut text = disk.size.map(|size| format!("size {size}G\n")).unwrap_or_default();
     if let Some(volume) = &disk.volume {
         let (options, mkfs) = (volume.mount_options.join(","), volume.mkfs_options.join(" "));
         _ = writeln!(text, "{} {} {options}\nmkfs {mkfs}\nwipe {}", volume.mount_path, volume.filesystem, volume.wipe);
     }
-    text
-}
-
-/// Equal for two pairs of machines, of the same pools, whose differences must be the same: it holds
-/// all of their slots but the names and addresses, and those too if they change.
-fn likeness(old: Machine<'_>, new: Machine<'_>) -> String {
-    let [before, after] = [old, new].map(identity);
-    let mut text = if before == after { String::new() } else { before + &after };
-    for (machine, slot) in [old, new].into_iter().filter_map(|machine| Some((machine, machine.slot()?))) {
-        let vip = machine.cluster.vip.as_ref().map(|vip| vip.address.value);
-        let name = &machine.member.name;
-        _ = write!(text, "|{:?}", (name.fqdn().is_some(), slot.node_name.is_some(), slot.provider_id.is_some()));
-        for nic in &slot.nics {
-            let ranges = nic.addresses.iter().map(|own| (own.addr().is_ipv4(), vip.map(|vip| own.contains(&vip))));
-            _ = write!(text, "{}{:?}{}{}", nic.name, ranges.collect::<Vec<_>>(), nic.mac.is_some(), nic_settings(nic));
-        }
-        for disk in &slot.disks {
-            let holds_files =
-                |path| machine.pool.bootstrap.files.iter().any(|file| is_within(file.path.as_str(), path));
-            _ = write!(text, "{}{:?}{}", disk.name, disk.mount_path().map(holds_files), disk_settings(disk));
-        }
-        slot.node.labels.0.iter().for_each(|(key, value)| _ = write!(text, "{key}={value},"));
-        for taint in &slot.node.taints {
-            _ = write!(
-                text,
-                "{}={}:{}",
-                taint.key,
-                taint.value.as_ref().map_or("", |value| value),
-                taint.effect.name()
-            );
-        }
-    }
-    text
-}
-
-/// What is one machine's alone.
-fn identity(machine: Machine<'_>) -> String {
-    let Some(slot) = machine.slot() else { return String::new() };
-    let mut text = format!("{} {:?} {:?}", machine.member.name, slot.node_name, slot.provider_id);
-    for nic in &slot.nics {
-        nic.addresses.iter().for_each(|address| _ = write!(text, " {address}"));
-        _ = write!(text, " {:?}", nic.mac);
-    }
-    slot.disks.iter().for_each(|disk| _ = write!(text, " {:?}", disk.location));
     text
 }

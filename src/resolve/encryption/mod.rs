@@ -1,17 +1,19 @@
-//! Where a control plane's encryption file comes from, and whether the API server will find it.
+//! Where a control plane's encryption file comes from.
 
+mod wiring;
+
+use self::wiring::{volume_edit, wire};
 use super::Context;
 use super::kubeadm::seconds;
 use crate::diagnostic::{Code, Finding, Severity, Span};
 use crate::manifest::common::Reference;
-use crate::manifest::encryption::{EncryptionConfig, socket_directory};
-use crate::manifest::kubeadm::{ApiServer, Volume};
+use crate::manifest::encryption::EncryptionConfig;
 use crate::manifest::node::{self, EncryptionProvider};
 use crate::model::{
-    AbsolutePath, Cluster, ENCRYPTION_KEY, Encryption, EncryptionSource, PlatformKind, Pool, PoolRole, UserFile,
-    encryption_secret_name, is_within,
+    AbsolutePath, Cluster, ENCRYPTION_KEY, Encryption, EncryptionSource, PlatformKind, UserFile,
+    encryption_secret_name, host_path,
 };
-use crate::yaml::{Map, Spanned, Text, Value};
+use crate::yaml::{Map, Spanned};
 
 const PATH: &str = "/etc/kubernetes/encryption-provider.conf";
 /// What the providers' standard manifests have in place of a key.
@@ -48,7 +50,8 @@ impl Context<'_> {
         let api_server = cluster.configuration().api_server.clone();
         // To the API server, an empty path is none.
         let flag = api_server.extra_args.0.get(FLAG).filter(|path| !path.is_empty());
-        let read_path = flag.map(|flag| host_path(&api_server, flag).unwrap_or_else(|| flag.value.clone()));
+        let read_path =
+            flag.map(|flag| host_path(&api_server.extra_volumes, flag).unwrap_or_else(|| flag.value.clone()));
         let path = match (writer, flag.zip(read_path.clone())) {
             (Writer::User, Some((flag, path))) => self.take(AbsolutePath::parse(&flag.with(path))),
             _ => None,
@@ -86,7 +89,7 @@ impl Context<'_> {
         asked: Option<EncryptionSource>,
         writer: Writer<'_>,
     ) -> Option<(EncryptionSource, Span)> {
-        let inline = user_file(&cluster.pools[0], path.as_str()).cloned();
+        let inline = cluster.pools[0].file(path.as_str()).cloned();
         let Writer::Provider { reference, span } = writer else {
             if let (Some(file), Some(_)) = (&inline, &asked) {
                 let message =
@@ -161,102 +164,6 @@ impl Context<'_> {
         }
         EncryptionSource::Settings { provider: provider.value, resources, kms }
     }
-
-    /// The file that the flag names must be written, loadable and mounted, and so must a KMS plugin's socket.
-    fn check_wiring(&mut self, cluster: &Cluster, api_server: &ApiServer, flag: &Text, read_path: &str) {
-        let generated = cluster.encryption.as_ref().filter(|encryption| encryption.is_in_use);
-        let mut needed = vec![("encryption", flag.value.clone())];
-        let mut configs = Vec::new();
-        match generated.map(|encryption| &encryption.source) {
-            Some(EncryptionSource::Settings { kms: Some(kms), .. }) => {
-                let directory = kms.get("endpoint").and_then(Value::as_str).and_then(socket_directory);
-                needed.extend(directory.map(|directory| ("kms", directory.to_owned())));
-            }
-            Some(EncryptionSource::Referenced(Some(content))) => configs.extend(EncryptionConfig::parse(content).ok()),
-            Some(_) => {}
-            None => {
-                for pool in cluster.pools.iter().filter(|pool| pool.role == PoolRole::ControlPlane) {
-                    configs.extend(self.user_config(pool, flag, read_path));
-                }
-            }
-        }
-        needed
-            .extend(configs.iter().flat_map(EncryptionConfig::socket_directories).map(|path| ("kms", path.to_owned())));
-
-        let is_patch = |file: &UserFile| {
-            file.path.as_str().rsplit('/').next().is_some_and(|name| name.starts_with("kube-apiserver"))
-        };
-        // A patch may add the volume.
-        let severity =
-            if cluster.pools[0].bootstrap.files.iter().any(is_patch) { Severity::Warning } else { Severity::Error };
-        for (name, path) in needed {
-            if host_path(api_server, &path).is_none()
-                && !is_within(&path, cluster.configuration().certificates_directory())
-                && !is_within(&path, "/etc/ssl/certs")
-            {
-                let message = format!("`{path}` is not mounted into the API server, which would exit");
-                let finding = Finding::new(severity, Code::EncryptionNotWired, flag.span, message).allowable();
-                self.report(finding.help(format!("add {}", volume_edit(name, &path))));
-            }
-        }
-    }
-
-    fn user_config(&mut self, pool: &Pool, flag: &Text, read_path: &str) -> Option<EncryptionConfig> {
-        let Some(file) = user_file(pool, read_path) else {
-            self.report(
-                Finding::warning(
-                    Code::EncryptionNotWired,
-                    flag.span,
-                    format!("nothing in `files` writes `{read_path}`"),
-                )
-                .help("unless the image or a command provides it, add it, or set `encryption` in a ClusterSettings"),
-            );
-            return None;
-        };
-        let config = EncryptionConfig::parse(file.content.as_bytes()?);
-        self.take(config.map_err(|problem| unloadable(file.span, "this file", problem).allowable()))
-    }
-}
-
-fn user_file<'p>(pool: &'p Pool, path: &str) -> Option<&'p UserFile> {
-    pool.bootstrap.files.iter().find(|file| file.path.as_str() == path)
-}
-
-/// The path on the node of `path` in the API server's pod.
-fn host_path(api_server: &ApiServer, path: &str) -> Option<String> {
-    let covering = api_server.extra_volumes.iter().filter(|volume| is_within(path, &volume.mount_path));
-    let volume = covering.max_by_key(|volume| volume.mount_path.len())?;
-    Some(format!(
-        "{}{}",
-        volume.host_path.trim_end_matches('/'),
-        &path[volume.mount_path.trim_end_matches('/').len()..]
-    ))
-}
-
-/// Adds the flag and the volumes that the user has not. Only where no KubeadmControlPlane would drop them.
-fn wire(api_server: &mut ApiServer, settings: &Spanned<node::Encryption>) {
-    let text = |value: &str| settings.with(value.to_owned());
-    if api_server.extra_args.0.get(FLAG).is_none() {
-        api_server.extra_args.0.0.push((text(FLAG), text(PATH)));
-    }
-    let file = api_server.extra_args.0.get(FLAG).map(|flag| ("capiler-encryption", flag.value.clone(), "File"));
-    let socket = settings.kms.as_ref().and_then(|kms| socket_directory(&kms.endpoint));
-    let socket = socket.map(|directory| ("capiler-kms", directory.to_owned(), "DirectoryOrCreate"));
-    for (name, path, path_type) in file.into_iter().chain(socket) {
-        if host_path(api_server, &path).is_none() {
-            api_server.extra_volumes.push(Volume {
-                name: text(name),
-                host_path: text(&path),
-                mount_path: text(&path),
-                read_only: Some(true),
-                path_type: Some(text(path_type)),
-            });
-        }
-    }
-}
-
-fn volume_edit(name: &str, path: &str) -> String {
-    format!("`{{name: {name}, hostPath: {path}, mountPath: {path}, readOnly: true}}` to `apiServer.extraVolumes`")
 }
 
 fn unloadable(span: Span, what: &str, problem: &str) -> Finding {

@@ -1,83 +1,12 @@
 //! A host as a list for people to read.
 
+use super::{Item, ItemKind};
 use crate::diagnostic::{Sources, Span};
 use crate::host::{Command, Host};
-use crate::model::{Disk, DiskLocation, ExtraKind, Machine, Nic};
+use crate::model::{Disk, ExtraKind, Machine, Nic};
 use crate::secrets::mask_url;
 
-/// What sort of thing an [`Item`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ItemKind {
-    /// The host name.
-    Hostname,
-    /// A network interface.
-    Nic,
-    /// A data disk, partition table, filesystem or mount.
-    Disk,
-    /// An account.
-    User,
-    /// The time servers.
-    Ntp,
-    /// A file, directory or link.
-    File,
-    /// A systemd unit that the userdata names as one, and not as a file.
-    Unit,
-    /// More userdata, which the node fetches.
-    Config,
-    /// Any other setting, by its name alone.
-    Setting,
-    /// A command that runs early in every boot.
-    BootCommand,
-    /// A command of the bootstrap, which runs once.
-    Command,
-}
-
-/// One thing that lands on a node. [`Machine::contents`](crate::Machine::contents) and
-/// [`Inspection::items`](crate::Inspection::items) give them.
-#[derive(Clone, Debug)]
-pub struct Item {
-    pub(crate) kind: ItemKind,
-    pub(crate) name: String,
-    pub(crate) detail: String,
-    pub(crate) content: Option<Vec<u8>>,
-    pub(crate) field: &'static str,
-    pub(crate) position: Option<(String, usize)>,
-}
-
-impl Item {
-    /// What sort of thing it is.
-    pub fn kind(&self) -> ItemKind {
-        self.kind
-    }
-
-    /// A file's path, a command's text, or the name of anything else.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// A few words more, for people: a mode, an address, a size.
-    pub fn detail(&self) -> &str {
-        &self.detail
-    }
-
-    /// A file's or unit's content. A later item with the same path is appended to it.
-    pub fn content(&self) -> Option<&[u8]> {
-        self.content.as_deref()
-    }
-
-    /// The field, or the object, that asked for it.
-    pub fn field(&self) -> &str {
-        self.field
-    }
-
-    /// The file and line where that is written.
-    pub fn position(&self) -> Option<(&str, usize)> {
-        self.position.as_ref().map(|(file, line)| (file.as_str(), *line))
-    }
-}
-
-pub(super) fn list(machine: Machine<'_>, host: &Host<'_>, sources: &Sources) -> Vec<Item> {
+pub(in crate::render) fn list(machine: Machine<'_>, host: &Host<'_>, sources: &Sources) -> Vec<Item> {
     let item = |kind, name: &str, detail: String, field, span: Span| {
         let position = sources.position(span).map(|(file, line)| (file.to_owned(), line));
         Item { kind, name: name.to_owned(), detail, content: None, field, position }
@@ -169,11 +98,7 @@ fn describe_nic(nic: &Nic) -> String {
 }
 
 fn describe_disk(disk: &Disk) -> String {
-    let mut parts = vec![match &disk.location {
-        DiskLocation::Serial(serial) => format!("serial {serial}"),
-        DiskLocation::Scsi { unit, .. } => format!("SCSI unit {unit}"),
-        DiskLocation::Path(path) => path.to_string(),
-    }];
+    let mut parts = vec![disk.location.to_string()];
     parts.extend(disk.size.map(|size| format!("{size}G")));
     parts.push(disk.volume.as_ref().map_or("raw", |volume| volume.filesystem.as_str()).to_owned());
     parts.extend(disk.is_persistent.then(|| "persistent".to_owned()));
