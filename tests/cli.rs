@@ -261,6 +261,8 @@ fn rendering_one_machine_or_cluster_keeps_the_others() {
 #[test]
 fn runs_at_once_agree_on_their_keys_and_lose_none() {
     let project = Project::quick();
+    // `secrets token` may come first, and refuses a file that is not there.
+    project.write("secrets.yaml", "");
     let runs = (0..6).map(|run| match run % 2 {
         0 => "render cluster.yaml --secrets secrets.yaml --create-secrets --output-dir out",
         _ => "secrets token cluster.yaml --secrets secrets.yaml",
@@ -354,4 +356,20 @@ fn a_closed_pipe_is_no_failure() {
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn a_token_is_not_put_into_a_misspelt_file() {
+    let project = Project::quick();
+    assert!(project.run("secrets token cluster.yaml --secrets typo.yaml", 2).1.contains("there is no secrets file"));
+    assert!(!project.path("typo.yaml").exists());
+}
+
+#[test]
+fn nothing_takes_the_place_of_the_index() {
+    let project = Project::new(&QUICKSTART.replace("quickstart", "index.json"));
+    assert!(project.run("render cluster.yaml --output-dir out", 2).1.contains("rename it"));
+    project.write("later/index.json", r#"{"formatVersion": 2, "nodes": {}}"#);
+    project.write("cluster.yaml", QUICKSTART);
+    assert!(project.run("render cluster.yaml --output-dir later", 2).1.contains("from a newer capiler"));
 }

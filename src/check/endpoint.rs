@@ -8,13 +8,13 @@ use ipnet::IpNet;
 use super::ranges::overlap;
 use super::setup::is_filled_later;
 use crate::diagnostic::{Code, Finding, Findings, Span};
-use crate::model::{Cluster, EndpointHost, PoolRole, Vip, VipHolder, given};
+use crate::model::{Cluster, EndpointHost, PoolRole, Vip, VipHolder, given, is_reserved_in};
 
 pub(super) fn check(cluster: &Cluster, findings: &mut Findings) {
     findings.extend(check_kubeadm_endpoint(cluster));
     findings.extend(check_bind_address(cluster));
     findings.extend(match &cluster.vip {
-        Some(vip) => check_vip(cluster, vip),
+        Some(vip) => check_vip_is_free(cluster, vip).or_else(|| check_vip(cluster, vip)),
         None => check_own_address(cluster),
     });
 }
@@ -76,6 +76,26 @@ fn check_own_address(cluster: &Cluster) -> Option<Finding> {
         return None;
     };
     Some(finding.related(name.span, "this machine"))
+}
+
+/// Machines' own addresses have a rule of their own.
+fn check_vip_is_free(cluster: &Cluster, vip: &Vip) -> Option<Finding> {
+    const FIX: &str = "use an address that nothing else on the network has";
+    let (address, span) = (vip.address.value, vip.address.span);
+    let nics = || cluster.places().flat_map(|machine| machine.nics());
+    if let Some(route) = nics().flat_map(|nic| &nic.routes).find(|route| route.via == address) {
+        let finding = Finding::error(Code::DuplicateAddress, span, format!("the VIP {address} is a gateway's address"));
+        return Some(finding.related(route.span, "the gateway").help(FIX));
+    }
+    if let Some(own) = nics().flat_map(|nic| &nic.addresses).find(|own| is_reserved_in(own, address)) {
+        let message = format!("the VIP {address} is the network or broadcast address of {}", own.trunc());
+        return Some(Finding::error(Code::InvalidAddress, span, message).help(FIX));
+    }
+    let resolver =
+        cluster.places().filter_map(|machine| machine.resolver()).find(|own| own.nameservers.contains(&address))?;
+    let finding =
+        Finding::warning(Code::DuplicateAddress, span, format!("the VIP {address} is a nameserver's address"));
+    Some(finding.related(resolver.span, "the nameservers").help(FIX))
 }
 
 fn check_vip(cluster: &Cluster, vip: &Vip) -> Option<Finding> {

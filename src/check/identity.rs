@@ -1,5 +1,7 @@
 //! Names and addresses, which no two machines of a cluster may share.
 
+use std::net::Ipv4Addr;
+
 use super::FirstSeen;
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::model::{Cluster, Dialect, Family, Hostname, Machine, Role, VipHolder, given};
@@ -29,6 +31,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut Findings) {
             findings.push(with_first(finding, first, node_name.span).help(help).allowable());
         }
 
+        findings.extend(check_not_address(machine));
         let mut nic_names = FirstSeen::new();
         for nic in machine.nics() {
             if nic_names.repeat(&nic.name, name.span).is_some() {
@@ -68,6 +71,12 @@ pub(super) fn check(cluster: &Cluster, findings: &mut Findings) {
     if let Some(init) = cluster.machines().next().filter(|machine| machine.role == Role::Init) {
         node_name(init, findings);
     }
+}
+
+fn check_not_address(machine: Machine<'_>) -> Option<Finding> {
+    let name = Some(&machine.member.name).filter(|name| name.as_str().parse::<Ipv4Addr>().is_ok())?;
+    let message = format!("`{name}` is an address, and the machine's host name would be `{}`", name.short());
+    Some(Finding::warning(Code::InvalidName, name.span, message).help("give it a name"))
 }
 
 /// A value that a pool gives to all its machines repeats in one place.

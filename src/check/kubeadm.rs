@@ -35,6 +35,17 @@ pub(super) fn check_cluster(cluster: &Cluster, findings: &mut Findings) {
             }
         }
     }
+    let repositories = written.etcd.local.iter().map(|etcd| &etcd.image_repository);
+    for repository in repositories.chain([&written.image_repository, &written.dns.image_repository]).filter_map(given) {
+        let bare = repository.split("://").last().unwrap_or_default().trim_end_matches('/');
+        if bare != repository.value {
+            let message = "an image repository starts an image's name, so it can have no scheme and no `/` at its end";
+            findings.push(
+                Finding::error(Code::InvalidValue, repository.span, message)
+                    .help("write it like `registry.example.org/k8s`"),
+            );
+        }
+    }
     let etcd = written.etcd.local.iter().flat_map(|etcd| etcd.serverCertSANs.iter().chain(&etcd.peerCertSANs));
     for name in written.api_server.certSANs.iter().chain(etcd).filter(|name| !is_filled_later(name)) {
         if name.parse::<std::net::IpAddr>().is_err() && !Hostname::is_valid(name.strip_prefix("*.").unwrap_or(name)) {

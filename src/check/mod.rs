@@ -16,6 +16,8 @@ mod rollout;
 mod setup;
 mod skew;
 mod storage;
+mod stored;
+mod users;
 mod version;
 mod wiring;
 
@@ -26,7 +28,7 @@ use crate::diagnostic::{Code, Findings, Span};
 use crate::host::{self, Inputs, Purpose};
 use crate::model::{Cluster, Machine, Role};
 use crate::release::KubernetesVersion;
-use crate::secrets::{Disclosure, Material, StandIn};
+use crate::secrets::{Disclosure, Material, StandIn, Vault};
 
 pub(crate) fn check(cluster: &Cluster, stand_ins: &Material, findings: &mut Findings) {
     identity::check(cluster, findings);
@@ -42,6 +44,13 @@ pub(crate) fn check(cluster: &Cluster, stand_ins: &Material, findings: &mut Find
         // These count machines or disks, or need the endpoint, and would only echo an error.
         verdicts.remove(&[Code::EvenControlPlanes, Code::UnreachableVip, Code::MissingDisk]);
     }
+    findings.append_verdicts(verdicts);
+}
+
+/// The rules that hold a cluster against the key material that it is to boot with.
+pub(crate) fn check_stored(cluster: &Cluster, vault: Vault<'_>, findings: &mut Findings) {
+    let mut verdicts = Findings::default();
+    stored::check(cluster, vault, &mut verdicts);
     findings.append_verdicts(verdicts);
 }
 
@@ -72,6 +81,7 @@ fn verdicts(cluster: &Cluster) -> Findings {
         patches::check(cluster, pool, findings);
         commands::check(cluster, pool, findings);
         keys::check(pool, findings);
+        users::check(pool, findings);
         nics::check_pool(cluster, pool, findings);
         storage::check_pool(pool, findings);
     }

@@ -23,15 +23,13 @@ pub(super) fn check_machine(machine: Machine<'_>, findings: &mut Findings) {
         }
     }
 
-    let written = machine.cluster.configuration();
-    let (etcd, data) = (&written.etcd, written.etcd_directory());
+    let data = machine.cluster.configuration().etcd_directory();
     let volumes = disks.iter().filter_map(|disk| Some((disk, disk.volume.as_ref()?)));
     let holder = volumes
         .filter(|(_, volume)| is_within(data, volume.mount_path.as_str()))
         .max_by_key(|(_, volume)| volume.mount_path.as_str().len());
     if let Some((disk, _)) = holder.filter(|(disk, volume)| disk.is_persistent && !volume.wipe)
-        && machine.is_control_plane()
-        && etcd.external.is_none()
+        && machine.has_etcd()
     {
         let message =
             format!("`{data}` is on a persistent disk, so a successor's `kubeadm join` would find old data and fail");

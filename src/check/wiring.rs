@@ -1,5 +1,7 @@
 //! Files that a flag or a setting names, and that something must write and mount.
 
+use std::collections::BTreeMap;
+
 use super::setup::{Place, Run, field, is_filled_later, literal_text, scripts_mention};
 use crate::diagnostic::{Code, Finding, Findings, Severity, closest};
 use crate::manifest::common::Flags;
@@ -131,13 +133,28 @@ impl Node<'_> {
             let finding = Finding::new(severity, Code::UnmountedFile, path.span, message);
             finding.help(format!("add `{volume}` to `{}.extraVolumes`", pod.section))
         };
+        let mut by_directory = BTreeMap::<_, Vec<_>>::new();
         for (name, path) in input_files(pod.component, pod.flags) {
             match pod.host_path(path) {
                 Some(on_node) => {
                     self.check_written(&on_node, &format!("the {component} flag `{name}`"), &Place::new(path.span))
                 }
                 None if may_be_patched => {}
-                None => self.findings.push(unmounted(Severity::Error, path, path, "which would exit")),
+                None => by_directory.entry(path.rsplit_once('/').unwrap_or_default().0).or_default().push(path),
+            }
+        }
+        for (directory, paths) in by_directory {
+            // A volume over all of kubeadm's directory would give the pod the administrator's kubeconfig.
+            let is_shared = paths.len() > 1 && !["", "/etc", "/etc/kubernetes"].contains(&directory);
+            for group in paths.chunks(if is_shared { paths.len() } else { 1 }) {
+                let finding = unmounted(
+                    Severity::Error,
+                    group[0],
+                    if is_shared { directory } else { group[0] },
+                    "which would exit",
+                );
+                self.findings
+                    .push(group[1..].iter().fold(finding, |finding, other| finding.related(other.span, "nor is this")));
             }
         }
         let log = pod.flags.0.get("audit-log-path").filter(|path| path.starts_with('/') && !is_within(path, "/dev"));

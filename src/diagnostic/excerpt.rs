@@ -61,16 +61,18 @@ impl Excerpt {
 /// Where a secret may start in text that no field name marks: in a command, a URL or a misspelt field.
 fn likely_secret(line: &str) -> Option<usize> {
     let lower = line.to_ascii_lowercase();
-    let after_word = ["passw", "pasw", "token", "secret", "bearer", "authkey", "apikey", "api_key", "_key"]
-        .iter()
-        .flat_map(|word| lower.match_indices(word))
-        .filter_map(|(index, _)| {
-            let end = index + lower[index..].find(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))?;
-            let value = lower[end..].trim_start_matches([':', '=', ' ', '"', '\'']);
-            // `secret: {name: …}` is a reference, and `secrets, …` a resource.
-            (!value.starts_with(['{', ',', ']', '.', '/'])).then_some(end)
-        });
+    let after_word =
+        ["passw", "pasw", "token", "secret", "bearer", "authkey", "apikey", "_key", "certificatekey", "auth_pass"]
+            .iter()
+            .flat_map(|word| lower.match_indices(word))
+            .filter_map(|(index, _)| {
+                let end = index + lower[index..].find(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))?;
+                let value = lower[end..].trim_start_matches([':', '=', ' ', '"', '\'']);
+                // `secret: {name: …}` is a reference, and `secrets, …` a resource.
+                (!value.starts_with(['{', ',', ']', '.', '/'])).then_some(end)
+            });
     let credentials = line.find("://").map(|index| index + 3).filter(|&index| line[index..].contains('@'));
     let password_hash = ["$1$", "$2b$", "$5$", "$6$", "$y$"].iter().filter_map(|prefix| line.find(prefix));
-    after_word.chain(credentials).chain(password_hash).min()
+    let private_key = line.find("PRIVATE KEY");
+    after_word.chain(credentials).chain(password_hash).chain(private_key).min()
 }

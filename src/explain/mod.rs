@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::diagnostic::{Code, Finding, Report, Sources, Span, closest};
-use crate::release::History;
+use crate::release::{Component, History, Names};
 
 const WIDTH: usize = 100;
 
@@ -63,7 +63,16 @@ impl Explanation {
         let history = |history: &History| {
             let minors: Value =
                 history.states.iter().map(|(minor, state)| json!({"minor": minor, "state": state})).collect();
-            json!({"name": history.name, "kind": history.kind, "minors": minors, "advice": history.advice})
+            let (kind, component) = match history.set {
+                Names::Flags(component) => ("flag", Some(component)),
+                Names::Gates => ("feature-gate", None),
+                Names::KubeadmGates => ("kubeadm-feature-gate", None),
+                Names::AdmissionPlugins => ("admission-plugin", None),
+                Names::KubeletFields => ("setting", Some(Component::Kubelet)),
+                Names::KubeProxyFields => ("setting", Some(Component::KubeProxy)),
+            };
+            let component = component.map(Component::name);
+            json!({"name": history.name, "kind": kind, "component": component, "minors": minors, "advice": history.advice})
         };
         let (codes, names): (Value, Value) =
             (self.codes.iter().map(code).collect(), self.histories.iter().map(history).collect());
@@ -137,11 +146,11 @@ fn periods(history: &History) -> Vec<(String, &str)> {
 fn history_text(history: &History) -> String {
     let rows: String = periods(history).iter().map(|(minors, state)| format!("  {minors:12}  {state}\n")).collect();
     let advice = history.advice.map(|advice| format!("  Once it is gone, {advice}.\n")).unwrap_or_default();
-    format!("{}: {}\n{rows}{advice}", history.name, history.kind)
+    format!("{}: {}\n{rows}{advice}", history.name, history.set.noun())
 }
 
 fn history_markdown(history: &History) -> String {
     let rows: String = periods(history).iter().map(|(minors, state)| format!("| {minors} | {state} |\n")).collect();
     let advice = history.advice.map(|advice| format!("\nOnce it is gone, {advice}.\n")).unwrap_or_default();
-    format!("### `{}`: {}\n\n| Kubernetes | State |\n|---|---|\n{rows}{advice}", history.name, history.kind)
+    format!("### `{}`: {}\n\n| Kubernetes | State |\n|---|---|\n{rows}{advice}", history.name, history.set.noun())
 }

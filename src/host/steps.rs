@@ -133,7 +133,7 @@ fn join_script(builder: &Builder<'_, '_>) -> String {
     let mut kept = vec!["/etc/kubernetes", "/var/lib/kubelet"];
     kept.extend((!is_within(pki, kept[0])).then_some(pki));
     let socket = given(&machine.registration().cri_socket).filter(|socket| !socket.contains(['{', '$']));
-    let has_local_etcd = machine.is_control_plane() && configuration.etcd.external.is_none();
+    let has_local_etcd = machine.has_etcd();
     render(
         "join.sh",
         context! {

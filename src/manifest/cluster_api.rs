@@ -47,10 +47,11 @@ shapes! {
         machine_template: ControlPlaneMachine,
         kubeadm_config_spec: KubeadmConfigSpec = default,
         rollout_strategy: Strategy = default,
+        rollout_after: Option<Text>,
         rollout_before: RolloutBefore = default,
         machine_naming_strategy: Naming = default,
     }
-    inert { rolloutAfter, remediationStrategy }
+    inert { remediationStrategy }
 
     struct ControlPlaneMachine {
         metadata: Metadata = default,
@@ -64,10 +65,11 @@ shapes! {
         replicas: Option<Number>,
         template: Template<Option<MachineSpec>>,
         selector: Selector = default,
+        rollout_after: Option<Text>,
         strategy: Strategy = default,
         machine_naming_strategy: Naming = default,
     }
-    inert { rolloutAfter, minReadySeconds, revisionHistoryLimit, paused, progressDeadlineSeconds }
+    inert { minReadySeconds, revisionHistoryLimit, paused, progressDeadlineSeconds }
 
     struct SetSpec {
         cluster_name: Text,

@@ -74,6 +74,10 @@ fn normalise(object: &mut Node<'_>, parser: &mut Parser, sources: &Sources, find
         }
         *config = parser.parse_embedded(config, sources, findings).unwrap_or(Node::empty_map(config.span));
     }
+    if group == OWN {
+        // A section that has lost its lines must not turn its feature off. `null` still does.
+        ["spec.encryption", "spec.endpoint.vip", "spec.dns"].into_iter().for_each(|path| object.fill_blank(path));
+    }
     let own = ["spec.kubelet", "spec.kubeProxy", "spec.users", "spec.disks"].into_iter().filter(|_| group == OWN);
     for path in own.chain(config_spec_path(&kind)) {
         if let Some(long) = object.at(path).and_then(|settings| settings.find_longer_than(MAX_ENTRIES)) {

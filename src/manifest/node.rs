@@ -183,7 +183,8 @@ shapes! {
         pod_logs_path: Option<Text>,
         labels: TextMap = default,
         annotations: TextMap = default,
-        taints: Vec<Taint> = default,
+        /// Added to those that kubeadm gives.
+        taints: Spanned<Vec<Taint>> = default,
         /// Fields of KubeletConfiguration, laid over the cluster's.
         kubelet: Spanned<Map<'static>> = default,
         /// Bootstrap settings, laid over the cluster's: values replace, lists add up and maps merge.

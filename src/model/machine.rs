@@ -78,6 +78,10 @@ impl<'m> Machine<'m> {
         self.role != Role::Worker
     }
 
+    pub fn has_etcd(&self) -> bool {
+        self.is_control_plane() && self.cluster.configuration().etcd.external.is_none()
+    }
+
     /// The first NIC's address, in the cluster's first family if it has one.
     pub fn node_ip(&self) -> Option<IpAddr> {
         let (primary, family) = (self.nics().first()?, self.cluster.network.primary_family());

@@ -56,12 +56,15 @@ pub(crate) fn parse_range(text: &Text) -> Result<Spanned<IpNet>, Finding> {
     })
 }
 
+/// Whether `address` is the network's own or its broadcast address.
+pub(crate) fn is_reserved_in(network: &IpNet, address: IpAddr) -> bool {
+    address.is_ipv4() && network.prefix_len() < 31 && [network.network(), network.broadcast()].contains(&address)
+}
+
 /// A NIC's own address with its prefix length.
 pub(crate) fn parse_host_address(text: &Text) -> Result<Spanned<IpNet>, Finding> {
     let address = parse_range(text)?;
-    let is_edge = [address.network(), address.broadcast()].contains(&address.addr());
-    let is_reserved = is_edge && address.addr().is_ipv4() && address.prefix_len() < 31;
-    if is_unicast(&address.addr()) && !address.addr().is_loopback() && !is_reserved {
+    if is_unicast(&address.addr()) && !address.addr().is_loopback() && !is_reserved_in(&address, address.addr()) {
         return Ok(address);
     }
     Err(Finding::error(Code::InvalidAddress, text.span, format!("a machine cannot have the address `{text}`"))

@@ -4,7 +4,7 @@ use super::inventory::{self, Existing};
 use super::losses::Losses;
 use super::node::Nodes;
 use super::result::{ClusterPlan, Operation, Step, StepKind};
-use super::{addons, components, diff, disk_moves, disks, forbidden, hostnames, keys, managed};
+use super::{addons, components, diff, disk_edits, disk_moves, disks, forbidden, hostnames, keys, managed};
 use super::{safety, standalone, steps, versions, way_back};
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::manifest::{Records, Secret, Store};
@@ -102,6 +102,7 @@ impl<'a, 'f> Change<'a, 'f> {
         safety::check(&mut self);
         versions::check(&mut self);
         disk_moves::check(&mut self);
+        disk_edits::check(&mut self);
         disks::list_machines(&mut self, losses);
 
         components::prepare(&mut self);

@@ -12,15 +12,16 @@ pub(super) fn node_name(machine: Machine<'_>) -> String {
 }
 
 pub(super) fn render(cluster: &str, is_running: bool) -> Vec<String> {
-    let common = format!("\"$MANIFESTS\" --cluster {cluster} --secrets \"$SECRETS\"");
+    let common = format!("\"$MANIFESTS\" --cluster {cluster} --secrets \"$SECRETS\" ${{FLAGS-}}");
+    let output = "--output-dir \"$OUT\" ${MEDIA:+--media \"$MEDIA\"}";
     if is_running {
         vec![
             format!("capiler secrets token {common} | kubectl apply -f -"),
-            format!("capiler render {common} --create-secrets --initialized --output-dir \"$OUT\""),
+            format!("capiler render {common} --create-secrets --initialized {output}"),
         ]
     } else {
         vec![
-            format!("capiler render {common} --create-secrets --output-dir \"$OUT\""),
+            format!("capiler render {common} --create-secrets {output}"),
             format!(
                 "export KUBECONFIG=\"$OUT.kubeconfig\"; (umask 077; capiler secrets kubeconfig {common} \
                  >\"$KUBECONFIG\")"
@@ -65,7 +66,7 @@ pub(super) fn wait(machine: Machine<'_>, has_cni: bool) -> String {
     let mut conditions = vec![format!("kubectl wait --for condition=Ready node {}", shell_word(&node))];
     if machine.is_control_plane() {
         conditions.retain(|_| has_cni);
-        if machine.cluster.configuration().etcd.external.is_none() {
+        if machine.has_etcd() {
             conditions.push(format!("{} endpoint health --cluster", etcdctl(machine)));
         }
         conditions

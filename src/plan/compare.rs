@@ -197,7 +197,7 @@ impl Comparison {
     pub fn to_json(&self) -> String {
         let check = |row: &Row| {
             let [primary, standby] = &row.values;
-            json!({"subject": row.subject, "result": row.result(), "primary": primary, "standby": standby})
+            json!({"subject": row.subject.to_lowercase().replace(' ', "-"), "result": row.result(), "primary": primary, "standby": standby})
         };
         let checks: Vec<_> = self.rows.iter().map(check).collect();
         format!("{:#}\n", json!({"formatVersion": 1, "diagnostics": self.report.json_list(), "checks": checks}))

@@ -68,7 +68,7 @@ pub(super) fn before_control_plane(change: &mut Change<'_, '_>) {
 
 /// The document of this kind that `kubeadm init` would store.
 fn document<'a>(side: Side<'a>, kind: &str) -> Option<Map<'a>> {
-    let documents = kubeadm::cluster_documents(side.cluster.places().next()?, side.stand_ins, Disclosure::None);
+    let documents = kubeadm::cluster_documents(side.cluster.places().next()?, side.stand_ins, Disclosure::AllButTokens);
     documents.into_iter().find(|document| document.get("kind").and_then(Value::as_str) == Some(kind))
 }
 
@@ -110,10 +110,9 @@ fn update_config_maps(change: &mut Change<'_, '_>, old: Side<'_>, new: Side<'_>)
 }
 
 fn config_map_step(change: &mut Change<'_, '_>, name: &str, key: &str, document: &Map<'_>, then: Vec<String>) {
-    let mut lines = String::new();
-    Shape::of_map(document).write_lines("", &mut lines);
-    let (summary, command) = if Disclosure::None.text(&lines) == lines {
-        let patch = Map::new().with("data", Map::new().with(key, write_document(document)));
+    let text = write_document(document);
+    let (summary, command) = if Disclosure::None.text(&text) == text {
+        let patch = Map::new().with("data", Map::new().with(key, text));
         (String::new(), commands::patch(&format!("-n kube-system patch configmap {name}"), &patch))
     } else {
         let summary = format!(

@@ -24,7 +24,7 @@ pub(super) fn write<'a>(change: &mut Change<'a, '_>, nodes: &mut Nodes<'a>) {
                 let diff = unified(masked.each_ref().map(|side| text(side, file)));
                 let lines: String = diff.split_inclusive('\n').filter(|line| line.starts_with(['+', '-'])).collect();
                 *by_lines.entry((file.clone(), lines)).or_insert_with(|| {
-                    diffs.push(FileDiff { file: file.clone(), machines: Vec::new(), diff });
+                    diffs.push(FileDiff { part: file.clone(), machines: Vec::new(), diff });
                     diffs.len() - 1
                 })
             });

@@ -19,7 +19,7 @@ pub(super) struct Disk<'a> {
     pub path: String,
     pub size: Option<u32>,
     pub span: Span,
-    of_slot: Option<&'a model::Disk>,
+    pub of_slot: Option<&'a model::Disk>,
 }
 
 impl<'a> Disk<'a> {
@@ -37,7 +37,7 @@ impl<'a> Disk<'a> {
     }
 
     /// Whether both are one volume: by serial number or the like where both have one, and else by name.
-    fn is(&self, other: &Self) -> bool {
+    pub fn is(&self, other: &Self) -> bool {
         self.of_slot.zip(other.of_slot).is_some_and(|(own, other)| {
             if own.location.is_identity() && other.location.is_identity() {
                 own.location == other.location

@@ -8,6 +8,7 @@ use super::some_of;
 use crate::diagnostic::{Code, Finding};
 use crate::manifest::Record;
 use crate::model::{Machine, Pool};
+use crate::release::{Minor, Version};
 use crate::render::Analysis;
 use crate::resolve::lifecycle::{Observed, ObservedMachine};
 use crate::slots::{Slot, SlotPhase};
@@ -21,6 +22,8 @@ pub(super) struct Existing<'a> {
     pub observed: Option<&'a ObservedMachine>,
     pub status: Option<&'a Slot>,
     pub trouble: Option<String>,
+    /// Its Node's version, where there is no Machine to say.
+    pub kubelet: Option<&'a Version>,
     pub action: Action,
     pub reasons: Vec<String>,
     /// The edit that would end its drift.
@@ -33,12 +36,19 @@ pub(super) struct Existing<'a> {
 impl<'a> Existing<'a> {
     fn new(machine: Machine<'a>, observed: Option<&'a ObservedMachine>) -> Self {
         let (trouble, action) = (observed.and_then(|seen| seen.trouble.clone()), Action::Keep);
-        let (place, status, reasons, remedy, counterpart, successor) = Default::default();
-        Self { machine, place, observed, status, trouble, action, reasons, remedy, counterpart, successor }
+        let (place, status, kubelet, reasons, remedy, counterpart, successor) = Default::default();
+        Self { machine, place, observed, status, trouble, kubelet, action, reasons, remedy, counterpart, successor }
     }
 
     pub fn name(&self) -> &'a str {
         self.machine.member.name.as_str()
+    }
+
+    /// The one that the state shows, or else that of the previous manifests.
+    pub fn minor(&self) -> Minor {
+        let of_machine = self.observed.and_then(|seen| Minor::parse(seen.version.as_ref()?));
+        let of_node = || Minor::parse(&self.kubelet?.to_string());
+        of_machine.or_else(of_node).unwrap_or(self.machine.pool.version.minor())
     }
 
     pub fn is_marked(&self) -> bool {
@@ -91,8 +101,10 @@ pub(super) fn take(change: &mut Change<'_, '_>) {
             None if old.objects.is_some() => take_slotless(change, old, pool),
             None => change.existing.extend(pool.members.iter().filter_map(|member| {
                 let machine = Machine::new(old.cluster, pool, member);
-                let trouble = (node(machine) == Some(false)).then(|| "its Node is not Ready".to_owned());
-                (!knows_nodes || node(machine).is_some()).then(|| Existing { trouble, ..Existing::new(machine, None) })
+                let seen = node(machine);
+                let trouble = seen.filter(|seen| !seen.is_ready).map(|_| "its Node is not Ready".to_owned());
+                let kubelet = seen.and_then(|seen| seen.kubelet.as_ref());
+                (!knows_nodes || seen.is_some()).then(|| Existing { trouble, kubelet, ..Existing::new(machine, None) })
             })),
         }
     }
@@ -103,6 +115,8 @@ pub(super) fn take(change: &mut Change<'_, '_>) {
         change.unchecked(format!("{claims}the machines' health, and whether a rollout is under way (no --state)"));
     } else if !knows_nodes && change.existing.iter().all(|one| one.observed.is_none()) {
         change.unchecked("the machines' health (the state has none of this cluster's Machines or Nodes)");
+    } else if knows_nodes {
+        change.unchecked("that the machines were made from the previous manifests; a Node shows only its version");
     }
 }
 

@@ -28,7 +28,14 @@ pub(super) fn check(change: &mut Change<'_, '_>) -> Option<KeyChange> {
     for resource in resources {
         let (was, is) = (before.keys_for(resource), after.keys_for(resource));
         if let Some((problem, help)) = hazard(&was, &is, resource) {
-            change.report(Finding::error(Code::UnsafeKeyChange, span, problem).help(help));
+            let refusal = Finding::error(Code::UnsafeKeyChange, span, problem);
+            // Without the new side's keys, a rotation that has been started properly looks like none.
+            change.report(match new.vault().keyring() {
+                Some(_) => refusal.help(help),
+                None => refusal
+                    .help(format!("{help}; if that is done, show it with `--secrets`, or allow this code"))
+                    .allowable(),
+            });
             return Some(KeyChange { listings: [before, after].map(|keys| keys.to_string()), rewritten: Vec::new() });
         }
         let gone: Vec<_> = was.iter().filter(|key| !is.contains(key)).collect();

@@ -26,6 +26,7 @@ mod commands;
 mod compare;
 mod components;
 mod diff;
+mod disk_edits;
 mod disk_moves;
 mod disks;
 mod forbidden;
@@ -110,6 +111,10 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
         next_options.request.state = Some(Arc::new(inventory::with_assumed_claims(before, state)));
     }
     let mut after = next.analyse(&next_options);
+    if options.options.request.cluster.is_some() && before.as_ref().is_some_and(|before| !before.clusters.is_empty()) {
+        // Or what deletes it.
+        after.findings.retain(|code, _| code != Code::NoCluster);
+    }
     if let Some(report) = after.failure() {
         return report.into();
     }

@@ -137,7 +137,8 @@ pub(super) struct WayBack {
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct FileDiff {
-    pub file: String,
+    /// A file's path, or the name of something else on a node, such as `user ops`.
+    pub part: String,
     pub machines: Vec<String>,
     pub diff: String,
 }
@@ -308,7 +309,8 @@ impl Operation {
         self.target.as_deref()
     }
 
-    /// A shell command that does it, where no controller will. It may use `$MANIFESTS`, `$SECRETS` and `$OUT`.
+    /// A shell command that does it, where no controller will. It needs `$MANIFESTS`, `$SECRETS` and `$OUT`, and
+    /// may be given `$MEDIA` and `$FLAGS`.
     pub fn command(&self) -> Option<&str> {
         self.command.as_deref()
     }

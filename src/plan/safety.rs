@@ -27,7 +27,17 @@ pub(super) fn check(change: &mut Change<'_, '_>) {
     if change.sides().is_some() && !change.moves.is_empty() {
         let findings = [clash(change), quorum(change), sick_cluster(change)];
         findings.into_iter().flatten().chain(failed_disks(change)).for_each(|finding| change.report(finding));
+    } else if let Some(finding) = unrepaired(change) {
+        change.report(finding);
     }
+}
+
+/// Where no controller repairs a machine, a plan with no steps must not read as if all were well.
+fn unrepaired(change: &Change<'_, '_>) -> Option<Finding> {
+    let sick: Vec<_> = change.existing.iter().filter(|one| one.trouble.is_some()).map(ailment).collect();
+    let new = change.new.filter(|_| !sick.is_empty() && !change.is_managed())?;
+    let help = "to replace a dead machine, delete its VM and its Node, and plan again with a fresh dump";
+    Some(Finding::note(Code::UnhealthyCluster, new.cluster.span, some_of(&sick, 3)).help(help))
 }
 
 fn clash(change: &Change<'_, '_>) -> Option<Finding> {

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use super::change::{Change, Move, Side};
+use super::inventory::Existing;
 use super::node::Nodes;
 use super::result::Action;
 use super::safety::identities;
+use super::some_of;
 use crate::diagnostic::{Code, Finding};
 use crate::model::{Machine, Role};
 
@@ -25,9 +27,9 @@ pub(super) fn decide<'a>(change: &mut Change<'a, '_>, new: Side<'a>, nodes: &mut
         let one = &mut change.existing[index];
         (one.action, one.reasons) = match one.counterpart {
             None => (Action::Delete, vec![format!("it is gone from `machines` of `{}`", one.machine.pool.name)]),
-            Some(new) => match &nodes.compare(one.machine, new).reasons[..] {
-                [] => continue,
-                reasons => (Action::Replace, reasons.to_vec()),
+            Some(new) => match reasons(one, new, nodes) {
+                reasons if reasons.is_empty() => continue,
+                reasons => (Action::Replace, reasons),
             },
         };
         one.successor = one.counterpart;
@@ -45,6 +47,34 @@ pub(super) fn decide<'a>(change: &mut Change<'a, '_>, new: Side<'a>, nodes: &mut
         (is_worker, old.is_none_or(|old| old.trouble.is_none()), task.old.is_some(), task.new.is_none())
     });
     schedule(change, &tasks);
+    report_other_versions(change);
+}
+
+/// A Node's version tells of an upgrade that is under way, or that was never carried out. An image's kubelet may be
+/// of another patch release than the manifests', so only the minor counts against a machine.
+fn reasons<'a>(one: &Existing<'a>, new: Machine<'a>, nodes: &mut Nodes<'a>) -> Vec<String> {
+    let runs = |machine: Machine<'_>| one.kubelet.is_some_and(|kubelet| machine.pool.version.is_release(kubelet));
+    if runs(new) && !runs(one.machine) {
+        return Vec::new();
+    }
+    let mut reasons = nodes.compare(one.machine, new).reasons.clone();
+    if one.minor() != one.machine.pool.version.minor() && one.minor() != new.pool.version.minor() {
+        reasons.insert(0, format!("its Node runs {}, and `version` is {}", one.minor(), new.pool.version));
+    }
+    reasons
+}
+
+fn report_other_versions(change: &mut Change<'_, '_>) {
+    let is_neither = |one: &&Existing<'_>| {
+        [one.machine].into_iter().chain(one.counterpart).all(|own| own.pool.version.minor() != one.minor())
+    };
+    let others: Vec<_> =
+        change.existing.iter().filter(is_neither).map(|one| format!("{} ({})", one.name(), one.minor())).collect();
+    if let Some(new) = change.new.filter(|_| !others.is_empty()) {
+        let message = format!("neither set of manifests has the version that runs on {}", some_of(others, 3));
+        let help = "give `--from` the manifests that the machines were made from, and finish that upgrade first";
+        change.report(Finding::warning(Code::InvalidState, new.cluster.span, message).help(help));
+    }
 }
 
 /// Gives each existing machine its counterpart: by host name, or else by address or Node name, for one

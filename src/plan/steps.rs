@@ -44,7 +44,9 @@ impl<'a> Writer<'a> {
             let (kind, wave, (summary, operations)) = match one {
                 Move::Remove { old, wave } => (StepKind::Remove, wave, self.removal(change, &change.existing[old])),
                 Move::Add { new, replaces, wave } => {
-                    (StepKind::Add, wave, self.addition(new, replaces.map(|old| &change.existing[old])))
+                    let leftover = self.leftover_member(change, new).filter(|_| replaces.is_none());
+                    let (summary, operations) = self.addition(new, replaces.map(|old| &change.existing[old]));
+                    (StepKind::Add, wave, (summary, leftover.into_iter().chain(operations).collect()))
                 }
             };
             let step = change.step(kind, summary, operations);
@@ -58,8 +60,11 @@ impl<'a> Writer<'a> {
     }
 
     fn etcd_remark(&self, machine: Machine<'_>) -> String {
-        let has_etcd = machine.is_control_plane() && machine.cluster.configuration().etcd.external.is_none();
-        if has_etcd { format!("; etcd then has {}", super::count(self.members.len(), "member")) } else { String::new() }
+        if machine.has_etcd() {
+            format!("; etcd then has {}", super::count(self.members.len(), "member"))
+        } else {
+            String::new()
+        }
     }
 
     fn removal(&mut self, change: &Change<'a, '_>, one: &Existing<'a>) -> (String, Vec<Operation>) {
@@ -72,8 +77,8 @@ impl<'a> Writer<'a> {
             operations
                 .push(Operation::new(Kind::Drain).by(self.command(|| commands::drain(&node, one.trouble.is_some()))));
         }
-        let has_member = machine.is_control_plane() && machine.cluster.configuration().etcd.external.is_none();
-        let leave = self.members.last().filter(|_| has_member && !is_last_act).map(|&peer| {
+
+        let leave = self.members.last().filter(|_| machine.has_etcd() && !is_last_act).map(|&peer| {
             Operation::new(Kind::RemoveEtcdMember).by(self.command(|| commands::remove_member(&node, peer)))
         });
         // Stopping first moves the VIP at once, and is safe while the others are a majority without it.
@@ -100,6 +105,16 @@ impl<'a> Writer<'a> {
         let object = one.observed.map(|seen| &seen.name).filter(|name| *name != one.name());
         let object = object.map(|name| format!(" (Machine {name})")).unwrap_or_default();
         (format!("remove {}{object}{}", one.name(), self.etcd_remark(machine)), operations)
+    }
+
+    /// Deleting a dead control plane's Node leaves its etcd member, which would keep its successor from joining.
+    fn leftover_member(&self, change: &Change<'a, '_>, new: Machine<'a>) -> Option<Operation> {
+        let old = change.old.filter(|_| self.is_manual && new.has_etcd())?;
+        old.cluster.control_plane_places().find(|place| place.member.name.value == new.member.name.value)?;
+        Some(
+            Operation::new(Kind::RemoveEtcdMember)
+                .by(Some(commands::remove_member(&node_name(new), *self.members.last()?))),
+        )
     }
 
     fn addition(&mut self, new: Machine<'a>, replaces: Option<&Existing<'a>>) -> (String, Vec<Operation>) {

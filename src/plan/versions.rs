@@ -19,7 +19,7 @@ pub(super) fn check(change: &mut Change<'_, '_>) {
     let Some((old, new)) = change.sides() else { return };
     let (control_plane, span) = (&new.cluster.pools[0], new.cluster.pools[0].version.span);
     let to = control_plane.version.minor();
-    let running = || change.existing.iter().filter(|one| one.machine.is_control_plane()).map(minor_of);
+    let running = || change.existing.iter().filter(|one| one.machine.is_control_plane()).map(Existing::minor);
     let Some((from, newest)) = running().min().zip(running().max()) else { return };
     let hop = |message: String, help: String| Finding::error(Code::VersionHop, span, message).help(help);
     if to < newest {
@@ -31,7 +31,7 @@ pub(super) fn check(change: &mut Change<'_, '_>) {
             .report(hop(message, format!("go to {} first; `capiler upgrade --to {to}` lists each hop", from.next())));
     }
     if to > from {
-        let behind = change.existing.iter().filter(|one| to.since(minor_of(one)) > MAX_SKEW);
+        let behind = change.existing.iter().filter(|one| to.since(one.minor()) > MAX_SKEW);
         let behind: Vec<_> = behind.map(Existing::name).collect();
         if !behind.is_empty() {
             let message = format!(
@@ -49,11 +49,6 @@ pub(super) fn check(change: &mut Change<'_, '_>) {
     check_coredns(change, old, new);
     check_joins(change, new, to);
     check_images(change);
-}
-
-fn minor_of(machine: &Existing<'_>) -> Minor {
-    let seen = machine.observed.and_then(|seen| Minor::parse(seen.version.as_ref()?));
-    seen.unwrap_or(machine.machine.pool.version.minor())
 }
 
 /// The gates whose default flips at `minor`, less those that the cluster sets.
@@ -80,7 +75,7 @@ fn report_flips(change: &mut Change<'_, '_>, cluster: &Cluster, to: Minor, span:
             some_of(flips.iter().map(|(name, _)| name), 3)
         );
         let help = format!("`capiler upgrade --to {to}` on the previous manifests lists them all");
-        change.report(Finding::note(Code::VersionHop, span, message).help(help));
+        change.report(Finding::note(Code::ChangedDefaults, span, message).help(help));
     }
 }
 
@@ -168,7 +163,7 @@ fn check_joins(change: &mut Change<'_, '_>, new: Side<'_>, control_plane: Minor)
         let is_held_back =
             new.objects.is_some() && !skipped.any(|check| ["All", "KubeadmVersionSkew"].contains(&check));
         let is_lowered =
-            |one: &Existing<'_>| one.successor.is_some_and(|own| own.pool.span == pool.span) && minor_of(one) > minor;
+            |one: &Existing<'_>| one.successor.is_some_and(|own| own.pool.span == pool.span) && one.minor() > minor;
         let finding = if change.existing.iter().any(is_lowered) {
             let message =
                 format!("`{name}` would go back to {minor}, whose kubeadm does not join a {control_plane} cluster");
@@ -203,7 +198,7 @@ fn check_images(change: &mut Change<'_, '_>) {
                 new.name, new.version, image.name, old.version
             );
             let help = "name an image of the new version in the same edit, unless this one has been rebuilt";
-            change.report(Finding::warning(Code::VersionHop, image.name.span, message).help(help));
+            change.report(Finding::warning(Code::ImageMismatch, image.name.span, message).help(help));
         }
     }
 }

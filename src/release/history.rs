@@ -9,8 +9,7 @@ use crate::diagnostic::closest;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct History {
     pub name: String,
-    /// Such as `kubelet flag` or `feature gate`.
-    pub kind: String,
+    pub set: Names,
     /// Each minor that the tables cover, oldest first, with words such as `removed` or `beta, on by default`.
     pub states: Vec<(String, String)>,
     /// What to do once it is gone, if there is more to it than removing it.
@@ -44,7 +43,7 @@ impl History {
             };
             (minor.to_string(), state)
         });
-        Self { name: name.to_owned(), kind: set.noun(), states: states.collect(), advice: set.replacement(name) }
+        Self { name: name.to_owned(), set, states: states.collect(), advice: set.replacement(name) }
     }
 }
 

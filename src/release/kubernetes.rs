@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Minor, split_version};
+use super::{Minor, Version, split_version};
 use crate::diagnostic::Span;
 
 /// kubeadm's v1beta3 starts here, and nothing older can be written.
@@ -64,7 +64,7 @@ impl KubernetesVersion {
 
     /// The same for a version that may be only a minor, which then stands for its first release.
     pub fn parse_loosely(text: &str) -> Result<Self, &'static str> {
-        Self::parse(text).or_else(|help| Self::parse(&format!("{text}.0")).map_err(|_| help))
+        Self::parse(&if text.matches('.').count() == 1 { format!("{text}.0") } else { text.to_owned() })
     }
 
     /// The first release of `minor`.
@@ -75,6 +75,11 @@ impl KubernetesVersion {
     /// Whether the manifests give it, so that it is neither supposed nor a stand-in.
     pub fn is_written(&self) -> bool {
         self.span != Span::NONE
+    }
+
+    /// Whether a program that gives this version is of the same release, whatever the suffixes.
+    pub fn is_release(&self, version: &Version) -> bool {
+        Version::parse(&self.text).is_some_and(|own| own.numbers() == version.numbers())
     }
 
     pub fn is_stand_in(&self) -> bool {

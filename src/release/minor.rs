@@ -76,7 +76,7 @@ impl Minor {
 
     /// Whether an unknown field in the encryption configuration stops the API server.
     pub fn reads_encryption_strictly(self) -> bool {
-        self.0 >= 30
+        self.0 >= 31
     }
 
     /// Whether kubeadm is known to refuse a service range of more than 20 bits.

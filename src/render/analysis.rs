@@ -1,10 +1,11 @@
 //! All the phases before rendering, with their findings still open, for `compile` and for plans.
 
 use super::{Entry, Options};
-use crate::check::{check, check_across};
+use crate::check::{check, check_across, check_stored};
 use crate::diagnostic::{Code, Findings, Report, Sources};
 use crate::manifest::{Manifests, Records, Secret, Store, load};
 use crate::resolve::resolve;
+use crate::secrets::Vault;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Depth {
@@ -17,7 +18,8 @@ pub(crate) enum Depth {
 }
 
 /// Errors that leave every machine and slot in the model.
-const HARMLESS: [Code; 9] = [
+const HARMLESS: [Code; 10] = [
+    Code::ExposedKey,
     Code::EncryptionNotWired,
     Code::InvalidEncryption,
     Code::FormatRefused,
@@ -71,6 +73,9 @@ impl Loaded {
         if depth != Depth::Resolved {
             clusters.iter().for_each(|entry| check(&entry.cluster, &entry.stand_ins, &mut findings));
             check_across(clusters.iter().map(|entry| &entry.cluster), &mut findings);
+        }
+        for Entry { cluster, .. } in clusters.iter().filter(|_| options.request.is_bootable) {
+            check_stored(cluster, Vault::new(&secrets, cluster), &mut findings);
         }
         is_whole &= findings.errors().all(|(code, _)| code != Code::DuplicateHostname);
         Analysis { sources, clusters, secrets, records, findings, is_whole }

@@ -87,11 +87,11 @@ impl Model {
         if findings.has_errors() { Err(self.locate(findings)) } else { Ok(self.keep(made)) }
     }
 
-    /// Makes another join token for `cluster`. Machines render with the token that lasts longest.
+    /// Makes another join token for `cluster`. Machines render with the one that was made last.
     ///
     /// # Errors
     ///
-    /// If there is no such cluster.
+    /// If there is no such cluster, or one of its stored tokens is faulty.
     pub fn create_token(
         &mut self,
         cluster: &str,
@@ -99,7 +99,8 @@ impl Model {
         now: SystemTime,
         seed: [u8; 32],
     ) -> Result<NewToken, Report> {
-        let (token, secret) = new_token(self.vault(cluster)?, seconds(now), lifetime.as_secs(), &mut seeded(seed));
+        let made = new_token(self.vault(cluster)?, seconds(now), lifetime.as_secs(), &mut seeded(seed));
+        let (token, secret) = made.map_err(|finding| self.locate(finding))?;
         Ok(NewToken { secrets: self.keep(vec![secret]), registration: write_document(&token.registration()) })
     }
 

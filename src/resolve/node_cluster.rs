@@ -11,8 +11,8 @@ use crate::manifest::node::{self, ClusterSettingsSpec, NodeClusterSpec, NodePool
 use crate::manifest::{Layer, Object};
 use crate::model::{
     AbsolutePath, Cluster, Dhcp, Dialect, Disk, DiskLocation, Family, Format, Hostname, MacAddress, Member, Nic,
-    OnFailure, OsImage, Platform, PlatformKind, PodLogs, Pool, PoolRole, Slot, given, number_in, parse_host_address,
-    single_line, single_word,
+    OnFailure, OsImage, Platform, PlatformKind, PodLogs, Pool, PoolRole, Slot, given, is_within, number_in,
+    parse_host_address, single_line, single_word,
 };
 use crate::yaml::Text;
 
@@ -114,9 +114,24 @@ fn node_pool(
     let moved_logs = context.optional(given(&spec.pod_logs_path), |path| Ok(path.with(AbsolutePath::parse(path)?)));
     let pod_logs = match moved_logs {
         Some(path) if path.as_str() == "/var/log/pods" => PodLogs::Unmoved,
+        Some(path) if is_within(path.as_str(), "/var/log/pods") => {
+            let finding = Finding::error(
+                Code::InvalidPath,
+                path.span,
+                "`/var/log/pods` cannot lead to a directory inside itself",
+            );
+            context.report(finding.help("name one on a data disk"));
+            PodLogs::Unmoved
+        }
         Some(path) => PodLogs::At(path),
         None => PodLogs::WithContainerd("pods"),
     };
+    if spec.role == PoolRole::ControlPlane && spec.taints.is_empty() && spec.taints.span != Span::NONE {
+        let message = "a pool's `taints` are added to kubeadm's, so these machines keep the control plane's taint";
+        let help = "to run workloads on them, set `nodeRegistration: {taints: []}` in both `initConfiguration` and \
+            `joinConfiguration` under `kubeadm`";
+        context.report(Finding::warning(Code::IgnoredField, spec.taints.span, message).help(help));
+    }
     let shared_disks: Vec<_> = spec.disks.iter().filter_map(|entry| disk(context, entry)).collect();
     let format = spec.format.or(kubeadm.format).unwrap_or(pool.name.with(Format::default()));
     Pool {

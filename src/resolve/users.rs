@@ -31,8 +31,14 @@ impl Context<'_> {
             .filter(|group| !group.is_empty())
             .collect();
         // One entry may be a whole authorized_keys file.
-        let keys =
-            user.ssh_authorized_keys.iter().flat_map(|entry| entry.lines().map(|line| (line.trim(), entry.span)));
+        let (private, public): (Vec<_>, Vec<_>) =
+            user.ssh_authorized_keys.iter().partition(|entry| entry.contains("PRIVATE KEY"));
+        if !private.is_empty() {
+            let message = format!("`sshAuthorizedKeys` of `{}` holds a private key", user.name);
+            let help = "give the public half, from the `.pub` file; and replace the key, since others may have seen it";
+            self.report(Finding::error(Code::ExposedKey, user.name.span, message).help(help));
+        }
+        let keys = public.into_iter().flat_map(|entry| entry.lines().map(|line| (line.trim(), entry.span)));
         let mut ssh_keys: Vec<UserText> = Vec::new();
         for (key, span) in keys.filter(|(key, _)| !key.is_empty()) {
             // Ignition refuses a key that is listed twice.
@@ -63,7 +69,10 @@ impl Context<'_> {
             is_locked: user.lock_password.unwrap_or(!written_for_ignition),
             may_use_ssh_password: written_for_ignition && user.lock_password == Some(false),
             is_inactive: user.inactive.is_some_and(|inactive| inactive.value),
-            sudo: self.optional(given(&user.sudo), |sudo| single_line(sudo, "sudo")),
+            // That is how cloud-init is told to give no rule.
+            sudo: self.optional(given(&user.sudo).filter(|sudo| !sudo.eq_ignore_ascii_case("false")), |sudo| {
+                single_line(sudo, "sudo")
+            }),
             ssh_keys,
             span: user.name.span,
             name: self.take(Word::account(&user.name))?,

@@ -52,10 +52,16 @@ impl NewSecret {
     }
 }
 
-pub(crate) fn new_token(vault: Vault<'_>, now: Time, lifetime: Time, random: &mut Random) -> (Token, NewSecret) {
-    let token = Token::generate(now, lifetime, random);
+pub(crate) fn new_token(
+    vault: Vault<'_>,
+    now: Time,
+    lifetime: Time,
+    random: &mut Random,
+) -> Result<(Token, NewSecret), Finding> {
+    let mut token = Token::generate(now, lifetime, random);
+    token.number = vault.token()?.map_or(1, |(last, _)| last.number.saturating_add(1));
     let secret = NewSecret::new(vault, vault.name(&format!("token-{}", token.id())), token.fields());
-    (token, secret)
+    Ok((token, secret))
 }
 
 /// `on_serving_pair` is called for each slot that needs one, whether or not it had one already.
@@ -104,7 +110,7 @@ pub(crate) fn create_missing(
         let fields = key_provider.map(|provider| vec![(ENCRYPTION_KEY, generate(provider, random))]);
         made.extend(fields.map(|fields| NewSecret::new(vault, vault.encryption_name(), fields)));
         if needs_token(cluster) && vault.token()?.is_none() {
-            made.push(new_token(vault, now, Token::DEFAULT_LIFETIME, random).1);
+            made.push(new_token(vault, now, Token::DEFAULT_LIFETIME, random)?.1);
         }
     }
     let signer = new_signer.map_or_else(|| vault.signer(now).map(|(signer, _)| signer), Ok)?;

@@ -46,7 +46,7 @@ pub(crate) fn mask_url(url: &str) -> String {
 fn replace(text: &str, choose: fn(&'static str) -> &'static str) -> Cow<'_, str> {
     let mut found: Vec<Found> = private_keys(text).chain(password_hashes(text)).chain(tokens(text)).collect();
     found.extend(named_values(text).into_iter().chain(values_after_words(text)).chain(url_passwords(text)));
-    found.extend(new_passwords(text));
+    found.extend(new_passwords(text).chain(http_credentials(text)));
     if found.is_empty() {
         return text.into();
     }
@@ -93,7 +93,7 @@ fn tokens(text: &str) -> impl Iterator<Item = Found> {
 
 /// What follows `--password`, `Bearer` and the like after a space.
 fn values_after_words(text: &str) -> impl Iterator<Item = Found> {
-    let words = ["--password ", "--token ", "--certificate-key ", "Bearer "].into_iter();
+    let words = ["--password ", "--token ", "--certificate-key ", "Bearer ", "auth_pass "].into_iter();
     words.flat_map(|word| text.match_indices(word)).filter_map(|(index, word)| {
         let start = text.len() - text[index + word.len()..].trim_start_matches(['"', '\'']).len();
         let value = &text[start..start + run(&text[start..], "+/=._-")];
@@ -118,37 +118,59 @@ fn url_passwords(text: &str) -> impl Iterator<Item = Found> {
 
 /// The password in `echo user:password | chpasswd`.
 fn new_passwords(text: &str) -> impl Iterator<Item = Found> {
-    let lines =
-        text.split_inclusive('\n').scan(0, |start, line| Some((std::mem::replace(start, *start + line.len()), line)));
-    lines.filter(|(_, line)| line.contains("chpasswd")).filter_map(|(start, line)| {
+    lines_with_starts(text).filter(|(_, line)| line.contains("chpasswd")).filter_map(|(start, line)| {
         let given = line.rsplit_once('|')?.0.trim_end().trim_end_matches(['"', '\'']);
         let (user, password) = given.split_once(':')?;
         (!password.starts_with('$')).then_some((start + user.len() + 1, start + given.len(), "preview"))
     })
 }
 
+/// The password in `curl -u user:password`, and what follows `Basic` in a header.
+fn http_credentials(text: &str) -> impl Iterator<Item = Found> {
+    let lines = lines_with_starts(text).filter(|(_, line)| line.contains("curl") || line.contains("uthorization"));
+    lines.flat_map(|(offset, line)| {
+        [" -u ", " --user ", "Basic "].into_iter().filter_map(move |word| {
+            let rest = line.split_once(word)?.1.trim_start_matches(['"', '\'']);
+            let given = rest.split(|character: char| character.is_whitespace() || "\"'".contains(character)).next()?;
+            let secret = if word == "Basic " { given } else { given.split_once(':')?.1 };
+            let end = offset + line.len() - rest.len() + given.len();
+            (!secret.is_empty() && !secret.starts_with(['$', '{'])).then_some((end - secret.len(), end, "preview"))
+        })
+    })
+}
+
+fn lines_with_starts(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(0, |start, line| Some((std::mem::replace(start, *start + line.len()), line)))
+}
+
 /// The values of `secret: …`, `password = "…"` and the like.
 fn named_values(text: &str) -> Vec<Found> {
-    const NAMES: [&str; 10] = [
-        "certificatekey",
-        "certificate-key",
+    const NAMES: &[&str] = &[
         "secret",
         "password",
         "passwd",
+        "passphrase",
         "token",
         "auth",
-        "key-data",
+        "certificatekey",
         "accesskey",
         "secretkey",
+        "apikey",
+        "privatekey",
+        "keydata",
     ];
-    let ends_in_name = |before: &[u8]| {
-        NAMES.iter().any(|name| {
-            before.len() >= name.len() && before[before.len() - name.len()..].eq_ignore_ascii_case(name.as_bytes())
-        })
+    // `secret_key`, `secret-key` and `secretKey` are one name.
+    let ends_in_word = |before: &str| {
+        let letters = || before.bytes().rev().take(32).filter(|byte| !b"_-".contains(byte));
+        NAMES.iter().any(|name| letters().take(name.len()).map(|byte| byte.to_ascii_lowercase()).eq(name.bytes().rev()))
+    };
+    // In a list of variables, the `name` before a `value` tells.
+    let ends_in_name = |before: &str| {
+        let named = before.strip_suffix("value").map(|rest| rest.trim_end_matches([' ', '\r', '\n', ',', '"', '\'']));
+        ends_in_word(named.unwrap_or(before))
     };
     let separators = text.bytes().enumerate().filter(|&(_, byte)| byte == b':' || byte == b'=');
-    let values =
-        separators.filter(|&(index, _)| ends_in_name(text[..index].trim_end_matches(['"', '\'', ' ']).as_bytes()));
+    let values = separators.filter(|&(index, _)| ends_in_name(text[..index].trim_end_matches(['"', '\'', ' '])));
     let mut covered = 0;
     let values = values.filter_map(|(index, _)| {
         if index < covered {
@@ -195,6 +217,13 @@ mod tests {
             "password = \"two MARKER words\"",
             "export API_TOKEN=MARKER",
             "certificateKey: MARKER",
+            "AWS_SECRET_ACCESS_KEY=MARKER",
+            "- name: API_KEY\n  value: MARKER",
+            r#"{"name": "DB_PASSWORD", "value": "MARKER"}"#,
+            "client-key-data: MARKER",
+            "  auth_pass MARKER",
+            "authorization = \"Basic MARKER\"",
+            "curl -u me:MARKER https://example.org",
             "kubeadm join --certificate-key MARKER --v 2",
             "curl -H 'Authorization: Bearer MARKER.a' b",
             "export HTTP_PROXY=http://me:MARKER@proxy:3128",
@@ -211,6 +240,8 @@ mod tests {
         for text in [
             "resources: [secrets]",
             "token=$(cat /x)",
+            "- name: GOMAXPROCS\n  value: four",
+            "curl -u \"me:$P\" a",
             "login --password \"$P\" https://host:443/a@b",
             "secret:\n  name: a",
             "token: /var/run/t",

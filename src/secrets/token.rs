@@ -11,6 +11,8 @@ pub(crate) struct Token {
     id: String,
     secret: String,
     pub(super) expiry: Time,
+    /// Its place among a cluster's stored tokens, from 1.
+    pub(super) number: u32,
     /// In seconds. `kubeadm init` counts it from its own start, so the token lasts at least until `expiry`.
     pub lifetime: Time,
 }
@@ -24,13 +26,19 @@ impl Token {
         let mut characters = std::iter::repeat_with(|| random_bytes::<1>(random)[0] & 63)
             .filter_map(|index| ALPHABET.get(usize::from(index)).map(|&byte| char::from(byte)));
         let id = characters.by_ref().take(6).collect();
-        Self { id, secret: characters.take(16).collect(), expiry: now.saturating_add(lifetime), lifetime }
+        Self { id, secret: characters.take(16).collect(), expiry: now.saturating_add(lifetime), number: 1, lifetime }
     }
 
     /// A token that exists, and is to last `lifetime` from `now`.
     pub fn parse(text: &str, now: Time, lifetime: Time) -> Option<Self> {
         let (id, secret) = text.split_once('.').filter(|_| is_token(text))?;
-        Some(Self { id: id.to_owned(), secret: secret.to_owned(), expiry: now.saturating_add(lifetime), lifetime })
+        Some(Self {
+            id: id.to_owned(),
+            secret: secret.to_owned(),
+            expiry: now.saturating_add(lifetime),
+            number: 1,
+            lifetime,
+        })
     }
 
     pub(super) fn stand_in() -> Self {
@@ -38,6 +46,7 @@ impl Token {
             id: STAND_IN[..6].to_owned(),
             secret: STAND_IN[7..].to_owned(),
             expiry: 0,
+            number: 1,
             lifetime: Self::DEFAULT_LIFETIME,
         }
     }
@@ -46,7 +55,8 @@ impl Token {
     pub(super) fn from_fields(field: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let expiry = field("expiration")?.parse::<jiff::Timestamp>().ok()?.as_second().try_into().ok()?;
         let lifetime = field("lifetime-seconds").map_or(Some(Self::DEFAULT_LIFETIME), |text| text.parse().ok())?;
-        let token = Self { id: field("token-id")?, secret: field("token-secret")?, expiry, lifetime };
+        let number = field("number").map_or(Some(1), |text| text.parse().ok())?;
+        let token = Self { id: field("token-id")?, secret: field("token-secret")?, expiry, number, lifetime };
         is_token(&token.value()).then_some(token)
     }
 
@@ -56,6 +66,7 @@ impl Token {
             ("token-secret", self.secret.clone()),
             ("expiration", format_time(self.expiry)),
             ("lifetime-seconds", self.lifetime.to_string()),
+            ("number", self.number.to_string()),
         ]
     }
 

@@ -6,10 +6,10 @@ use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::spki::SubjectPublicKeyInfoOwned;
 
-use super::certificate::{Authority, expiry, is_authority, parse_bundle};
+use super::certificate::{Authority, expiry, is_authority, parse_bundle, public_key_hash};
 use super::key::PrivateKey;
 use super::{KeyPair, Time, Token, format_time, sha256};
-use crate::diagnostic::{Code, Finding};
+use crate::diagnostic::{Code, Finding, Span};
 use crate::manifest::{Object, Secret, Store, share_namespace};
 use crate::model::{Cluster, Machine};
 
@@ -120,6 +120,18 @@ impl<'a> Vault<'a> {
         Ok((authority(secret, &pair, now)?, pair.certificate))
     }
 
+    /// What `kubeadm join` may pin the cluster's CA by, and where that CA is. Nothing if it cannot be read.
+    pub fn authority_hashes(&self) -> Option<(Vec<String>, Span)> {
+        let secret = self.find(&self.name(Shared::ClusterCa.suffix()))?;
+        let certificates = parse_bundle(&field(secret, "tls.crt").ok()?)?;
+        Some((certificates.iter().map(public_key_hash).collect(), secret.name.span))
+    }
+
+    /// Where the newest encryption keys are.
+    pub fn encryption_secret(&self) -> Option<Span> {
+        self.newest_encryption().map(|(_, secret)| secret.name.span)
+    }
+
     /// The error for Secrets that a bootable cluster cannot do without.
     pub(super) fn missing(&self, names: &[String]) -> Finding {
         let listed = names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
@@ -134,7 +146,7 @@ impl<'a> Vault<'a> {
         Finding::error(Code::MissingKeyMaterial, self.cluster.span, message).help(help)
     }
 
-    /// The token that lasts longest, with its Secret.
+    /// The token that was made last, with its Secret. An earlier one may never have been registered.
     pub(super) fn token(&self) -> Result<Option<(Token, &'a Object<Secret>)>, Finding> {
         let prefix = self.name("token-");
         let is_ours = |secret: &&Object<Secret>| {
@@ -147,7 +159,10 @@ impl<'a> Vault<'a> {
             secret.spec.get("token-id")?;
             let token = Token::from_fields(|key| String::from_utf8(secret.spec.get(key).ok()??).ok())
                 .ok_or_else(|| faulty(secret, "does not hold a join token and its expiry"))?;
-            if newest.as_ref().is_none_or(|(best, _): &(Token, _)| token.expiry > best.expiry) {
+            if newest
+                .as_ref()
+                .is_none_or(|(best, _): &(Token, _)| (token.number, token.expiry) > (best.number, best.expiry))
+            {
                 newest = Some((token, secret));
             }
         }

@@ -51,6 +51,16 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Makes an empty map of a key that has nothing at all after it.
+    pub fn fill_blank(&mut self, path: &str) {
+        let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
+        for (name, value) in self.at_mut(parent).and_then(Self::entries_mut).into_iter().flatten() {
+            if name.text() == Some(key) && value.is_null() && value.span.start == value.span.end {
+                *value = Self::empty_map(name.span);
+            }
+        }
+    }
+
     /// A list's items, or else the node again.
     pub fn into_items(self) -> Result<Vec<Self>, Self> {
         if let Kind::List(items) = self.kind { Ok(items) } else { Err(self) }

@@ -89,11 +89,12 @@ fn clusters() {
         Case::edit(ProviderRefuses, &vsphere, "networkName: storage, ip", "ip", "networkName: backup, ip"),
         Case::with(ProviderVersion, provider, "v1.0.0", "v1.0.1"),
         Case::with(ProviderVersion, dcs_provider, "v1.0.21", "v1.0.22"),
-        Case::edit(PlatformConvention, &vsphere, "images.example.org:5000", "https://images.example.org", "images.example.org"),
+        Case::edit(PlatformConvention, &vsphere, "images.example.org:5000", "images.example.org/library", "images.example.org"),
         Case::with(PlatformConvention, |name| on_platform(name, JOIN, true), "global-bank", "globalbank"),
         Case::with(PlatformConvention, |annotation| on_platform("bank", annotation, true), "other: a", JOIN),
         Case::of(MissingDisk, &on_platform("bank", JOIN, false), &on_platform("bank", JOIN, true)),
         Case::with(OverlappingRanges, |annotation| on_platform("bank", annotation, true), "cpaas.io/kube-ovn-join-cidr: 10.244.8.0/24", JOIN),
         Case::with(ProviderVersion, pool_kind, "VSphereResourcePool", "VSphereMachineConfigPool"),
+        hcs(ClusterApiRefuses, "  replicas: 1", "  rolloutAfter: 2026-12-25T10:00:00", "  rolloutAfter: 2026-12-25T10:00:00Z"),
     ]);
 }

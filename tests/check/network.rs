@@ -62,5 +62,10 @@ fn network() {
         Case::with(UnusableResolver, cluster, "dns: {nameservers: [127.0.0.53]}", "dns: {nameservers: [127.0.0.53]}, kubelet: {resolvConf: /run/systemd/resolve/resolv.conf}"),
         Case::with(DuplicateAddress, unused, "hostname: a, network: {primary: {ip: 203.0.113.11/25}}", "hostname: a, network: {primary: {ip: 203.0.113.111/25}}"),
         Case::with(DuplicateHostname, unused, "hostname: shop-worker-1", "hostname: shop-worker-3"),
+        quick(DuplicateAddress, "host: 192.0.2.10", "host: 192.0.2.1", "host: 192.0.2.3"),
+        quick(DuplicateAddress, "host: 192.0.2.10", "host: 192.0.2.2", "host: 192.0.2.3"),
+        quick(InvalidAddress, "host: 192.0.2.10", "host: 192.0.2.255", "host: 192.0.2.254"),
+        quick(MissingField, "vip: {vrid: 51}", "vip:", "vip: null"),
+        quick(InvalidName, "worker-1.example.org", "192.0.2.21", "192-0-2-21"),
     ]);
 }

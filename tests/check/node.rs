@@ -26,6 +26,7 @@ fn node() {
     let renamed = |name: &str| cloud_config_worker(&format!("preKubeadmCommands: ['hostnamectl set-hostname \"{name}\"']"));
     let unit = |value: &str| spec(&format!("files: [{{path: /etc/systemd/system/a.service,\n  content: 'Environment=A={value}'}}]"));
     let volume = |entries: &str| configuration(&format!("scheduler: {{extraVolumes: [{{hostPath: /a, mountPath: /a, {entries}}}]}}"));
+    let user = |entries: &str| cluster(&format!("users: [{{name: ops, {entries}}}]"));
     prove("node", [
         Case::with(DuplicatePath, spec, "files: [{path: /a}, {path: //a}]", "files: [{path: /a}, {path: /a, append: true}]"),
         Case::with(DuplicatePath, spec, "files: [{path: /etc/hosts/a}]", "files: [{path: /etc/hosts.d/a}]"),
@@ -57,5 +58,15 @@ fn node() {
         Case::with(InvalidName, configuration, "apiServer: {certSANs: ['https://a.example.org']}", "apiServer: {certSANs: ['*.example.org', '::1']}"),
         Case::with(UnwrittenFile, api_flags, "etcd-keyfile: /etc/kubernetes/pki/etcd.key", "etcd-keyfile: /etc/kubernetes/pki/apiserver-etcd-client.key"),
         Case::edit(YamlSyntax, &audit("policy.yaml", "/audit"), "/etc/audit/policy.yaml", "/etc/audit/policy.yaml, content: 'a: [b'", "/etc/audit/policy.yaml, content: 'a: [b]'"),
+        Case::with(UnusableAccount, user, "sshAuthorizedKeys: [~/.ssh/id_ed25519.pub]", &format!("sshAuthorizedKeys: ['no-pty {SSH_KEY} me', '# old']")),
+        Case::with(UnusableAccount, user, "sshAuthorizedKeys: [ssh-ed25519 AAAA...]", "sshAuthorizedKeys: []"),
+        Case::with(UnusableAccount, user, "passwd: hunter2", "passwd: $6$salt$hash"),
+        Case::with(UnusableAccount, user, "sudo: true", "sudo: false"),
+        Case::with(ExposedKey, user, "\n  sshAuthorizedKeys: [\"-----BEGIN OPENSSH PRIVATE KEY-----\\nb3Bl\"]", ""),
+        Case::with(InvalidPath, workers, "podLogsPath: /var/log/pods/a", "podLogsPath: /var/log/pods-a"),
+        Case::with(InvalidValue, configuration, "imageRepository: https://registry.example.org", "imageRepository: registry.example.org:5000"),
+        Case::with(InvalidValue, configuration, "dns: {imageRepository: registry.example.org/}", "dns: {imageRepository: registry.example.org/a}"),
+        Case::with(UnmountedFile, api_flags, "tls-cert-file: /tls/a.crt, tls-private-key-file: /tls/a.key", ""),
+        Case::of(IgnoredField, &edit(&cluster(""), "role: control-plane", "role: control-plane, taints: []"), &workers("taints: []")),
     ]);
 }

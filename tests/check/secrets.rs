@@ -46,6 +46,13 @@ fn secrets() {
     let key = |secret: &str| encrypted(&format!("{{aescbc: {{keys: [{{name: a, secret: {secret}}}]}}}}"), "0600");
     let input = cluster("") + &authorities("c");
     let stored = input.clone() + preview(&input).create_secrets(now(), SEED).unwrap().to_yaml();
+    let encrypting = cluster("encryption: {provider: secretbox}");
+    let mut started = preview(&(encrypting.clone() + &authorities("c")));
+    let keys = authorities("c") + started.create_secrets(now(), SEED).unwrap().to_yaml();
+    let running = |manifests: &str| diagnose_with(&format!("{manifests}{keys}"), &Options::new().bootable(now()).initialized());
+    let pinning = |hash: &str| edit(&encrypting, "role: worker", &format!("role: worker,\n  kubeadm: {{joinConfiguration: {{discovery: {{bootstrapToken: {{caCertHashes: ['sha256:{hash}']}}}}}}}}"));
+    let worker = Node::of(&bootable(&encrypting), "w");
+    let authority_hash = worker.kubeadm[0]["discovery"]["bootstrapToken"]["caCertHashes"][0].as_str().unwrap().replace("sha256:", "");
     let short_lived = with_short_lived_authority();
     let identity = |entries: &str| encrypted(&format!("{{identity: {{}}}}, {{kms: {{apiVersion: v2, name: a, endpoint: unix:///@a, {entries}}}}}"), "0644");
     const KEY: &str = "{aescbc: {keys: [{name: a, secret: MDEyMzQ1Njc4OWFiY2RlZg==}]}}";
@@ -69,5 +76,8 @@ fn secrets() {
         Case::with(ExposedKey, |mode| encrypted(KEY, mode), "0644", "0640"),
         Case::edit(ExposedKey, &encrypted(KEY, "0600"), "role: worker", &format!("role: worker, {files}"), "role: worker"),
         Case::with(InvalidEncryption, inline, "", "MDEy"),
+        Case::edit(MissingField, QUICKSTART, "  encryption:\n    provider: secretbox", "  encryption:", "  encryption: null"),
+        Case::new(EncryptionNotWired, running(&cluster("")), running(&encrypting)),
+        Case::new(ConflictingFields, running(&pinning(&"0".repeat(64))), running(&pinning(&authority_hash))),
     ]);
 }

@@ -18,7 +18,7 @@ fn values() {
         Case::of(IgnoredField, &spec("clusterConfiguration: {imageRepository: r}"), &cluster("kubeadm: {clusterConfiguration: {imageRepository: r}}")),
         quick(InvalidValue, "vrid: 51", "vrid: 256", "vrid: 255"),
         quick(InvalidValue, "role: worker", "role: workers", "role: 'worker'"),
-        Case::with(InvalidValue, cluster, r#"users: [{name: a, sudo: "ALL\nb ALL"}]"#, r#"users: [{name: a, sudo: "ALL\n"}]"#),
+        Case::with(InvalidValue, cluster, r#"users: [{name: a, sudo: "ALL=(ALL) ALL\nb ALL"}]"#, r#"users: [{name: a, sudo: "ALL=(ALL) ALL\n"}]"#),
         quick(InvalidName, "cp-2.example.org", "CP_2.example.org", "2cp.example.org"),
         quick(InvalidName, "cp-2.example.org", "../../escape", "escape"),
         Case::with(InvalidName, named, "..", "a.b"),

@@ -82,6 +82,18 @@ fn an_initialised_cluster_never_gets_a_new_shared_key() {
 }
 
 #[test]
+fn machines_get_the_token_that_was_made_last() {
+    let mut model = try_compile(&<[String; 2]>::from(stored()).concat(), &Options::new().bootable(now())).unwrap();
+    for (hours, seed) in [(48, 3), (2, 4), (1, 5)] {
+        let made = model.create_token("c", Duration::from_secs(hours * 3600), now(), [seed; 32]).unwrap();
+        let id = yaml(made.registration())["stringData"]["token-id"].as_str().unwrap().to_owned();
+        assert!(
+            Node::of(&model, "w").kubeadm[0]["discovery"]["bootstrapToken"]["token"].as_str().unwrap().starts_with(&id)
+        );
+    }
+}
+
+#[test]
 fn an_expired_token_is_an_error_until_a_new_one_is_made() {
     let (input, later) = (<[String; 2]>::from(stored()).concat(), now() + DAY);
     assert!(verify(&input, Options::new().bootable(later - Duration::from_secs(1))).is_ok());

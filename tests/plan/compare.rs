@@ -33,16 +33,16 @@ fn each_difference_is_found() {
     let good = side("192.0.2.6", &["a", "b"]);
     assert!(differing(&good).is_empty());
     for keys in [&["b", "a"][..], &["a"], &["a", "b=c"], &["a", "c=b"]] {
-        assert_eq!(differing(&side("192.0.2.6", keys)), ["encryption keys different"]);
+        assert_eq!(differing(&side("192.0.2.6", keys)), ["encryption-keys different"]);
     }
     let flagged = |flag: &str| edit(&good, "extraArgs: {", &format!("extraArgs: {{{flag}, "));
     let other_key = edit(&edit(&good, "prod-sa", "unused"), "prod-proxy", "prod-sa");
     for (standby, expected) in [
-        (flagged("service-account-issuer: 'https://other'"), "service-account issuer different"),
-        (flagged("api-audiences: other"), "API audiences different"),
-        (edit(&good, ", api.example.org", ""), "certificate names different"),
-        (edit(&good, "[192.0.2.5, ", "["), "certificate names different"),
-        (other_key, "service-account key different"),
+        (flagged("service-account-issuer: 'https://other'"), "service-account-issuer different"),
+        (flagged("api-audiences: other"), "api-audiences different"),
+        (edit(&good, ", api.example.org", ""), "certificate-names different"),
+        (edit(&good, "[192.0.2.5, ", "["), "certificate-names different"),
+        (other_key, "service-account-key different"),
     ] {
         assert_eq!(differing(&standby), [expected]);
         assert!(compare(&standby).report().has_errors());
@@ -53,7 +53,7 @@ fn each_difference_is_found() {
 #[test]
 fn what_is_not_in_the_input_does_not_pass() {
     let standby = edit(&side("192.0.2.6", &["a", "b"]), "prod-sa", "unused");
-    assert_eq!(differing(&standby), ["service-account key not-checked"]);
+    assert_eq!(differing(&standby), ["service-account-key not-checked"]);
     assert_eq!(found(compare(&standby).report(), Severity::Warning), [Code::StandbyMismatch]);
 }
 

@@ -156,6 +156,12 @@ fn codes() {
     case(Code::GroupSwapped, &plan(&bare, &bare.replace("prod-md-0", "prod-md-1")));
     case(Code::Drift, &edited(&hcs, |site| site.workers.command = 2));
     case(Code::OldHostname, &edited(&dotted, |site| site.settings = "providerVersion: v1.0.1".into()));
+    let next_minor = edited(&own, |site| {
+        site.version = "v1.33.4".to_owned();
+        (site.masters.image, site.workers.image) = (2, 2);
+    });
+    case(Code::ChangedDefaults, &next_minor);
+    case(Code::DiskChanged, &crate::standalone::disk_edit("scsiUnit: 2, mountPath: /srv, sizeGiB: 100"));
     case(Code::DataLoss, &plan(&with_disk.yaml(), &rolled.yaml()));
     case(Code::DiskEmptied, &edited(&with_disk, |site| site.workers.template = 2));
     let state = idle_first.state([&[1, 2, 3], &[2, 3]], |_| String::new());

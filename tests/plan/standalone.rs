@@ -1,10 +1,10 @@
 //! Our own kinds, where any difference in a node replaces it and the steps carry commands.
 
-use capiler::{Code, Plan, PlanOptions};
+use capiler::{Code, OperationKind, Options, Plan, PlanOptions};
 
 use crate::harness::*;
 use crate::site::{Provider::Own, Site};
-use crate::support::{PLAIN_VMS, QUICKSTART, edit, preview};
+use crate::support::{PLAIN_VMS, QUICKSTART, edit, preview, small_cluster};
 
 fn commands(plan: &Plan) -> String {
     plan.steps()
@@ -174,4 +174,91 @@ fn nodes_in_the_state_say_which_machines_exist_and_which_go_first() {
     assert_eq!(moves(&rolled), "-master-3 +master-3 -master-1 +master-1 -master-2 +master-2 +worker-2");
     let grown = site.with(|site| (site.masters.replicas, site.masters.slots) = (5, (1..=5).collect()));
     assert_eq!(errors(&plan_in(&state, &site.yaml(), &grown.yaml())), [Code::QuorumAtRisk]);
+}
+
+/// A persistent disk at `/data`, by SCSI unit or as `fields` find it, gets these fields.
+pub fn disk_edit(fields: &str) -> Plan {
+    let with = |fields: &str| small_cluster("", &format!("disks: [{{name: data, persistent: true, {fields}}}]"));
+    plan(&with(&format!("{}, mountPath: /data, sizeGiB: 100", fields.split(',').next().unwrap())), &with(fields))
+}
+
+#[test]
+fn an_edit_to_a_persistent_disk_is_refused_if_its_successor_would_not_boot() {
+    for (fields, refusals, cautions) in [
+        ("scsiUnit: 2, mountPath: /srv, sizeGiB: 100", 1, 0),
+        ("scsiUnit: 2, sizeGiB: 100", 1, 0),
+        ("serial: a, mountPath: /srv, sizeGiB: 100", 0, 0),
+        ("serial: a, mountPath: /srv, sizeGiB: 200", 1, 0),
+        ("serial: a, mountPath: /data, sizeGiB: 50", 1, 0),
+        ("serial: a, mountPath: /data, sizeGiB: 200", 0, 1),
+        ("serial: a, mountPath: /data, sizeGiB: 100, filesystem: xfs", 0, 1),
+        ("scsiUnit: 2, mountPath: /data, sizeGiB: 100, mountOptions: [noatime]", 0, 0),
+    ] {
+        let plan = disk_edit(fields);
+        assert_eq!(errors(&plan), vec![Code::DiskChanged; refusals], "{fields}");
+        assert_eq!(warnings(&plan), vec![Code::DiskChanged; cautions], "{fields}");
+    }
+}
+
+/// The quick start's Nodes, each with its kubelet's version. An empty one has no Node.
+fn nodes(versions: [&str; 5]) -> String {
+    let nodes = ["cp-1", "cp-2", "cp-3", "worker-1", "worker-2"].into_iter().zip(versions);
+    let node = |(name, version)| {
+        format!(
+            "---\n{{apiVersion: v1, kind: Node, metadata: {{name: {name}}}, status: {{nodeInfo: {{kubeletVersion: {version}}}}}}}\n"
+        )
+    };
+    nodes.filter(|(_, version)| !version.is_empty()).map(node).collect()
+}
+
+#[test]
+fn the_versions_of_nodes_outrank_the_previous_manifests() {
+    let [old, new, next] = ["v1.34.3", "v1.35.1", "v1.36.0"];
+    let at = |version| edit(QUICKSTART, old, version);
+    let skipping = plan_in(&nodes([old; 5]), &at(new), &at(next));
+    assert_eq!((errors(&skipping), warnings(&skipping)), (vec![Code::VersionHop], vec![Code::InvalidState]));
+    let half = nodes([new, new, old, old, old]);
+    assert_eq!(errors(&plan_in(&half, &at(old), &at(old))), [Code::VersionHop]);
+    let left = ["replace cp-3.example.org", "replace worker-1.example.org", "replace worker-2.example.org"];
+    assert_eq!(changes(&plan_in(&half, &at(old), &at(new))), left);
+    assert_eq!(changes(&plan_in(&half, &at(new), &at(new))), left);
+    assert!(changes(&plan_in(&nodes(["v1.34.1+build"; 5]), &at(old), &at(old))).is_empty());
+}
+
+#[test]
+fn a_dead_control_plane_leaves_etcd_before_it_comes_back() {
+    let plan = plan_in(&nodes(["", "v1.34.3", "v1.34.3", "v1.34.3", "v1.34.3"]), QUICKSTART, QUICKSTART);
+    let step = plan.steps().find(|step| step.machine() == Some("cp-1.example.org")).unwrap();
+    assert_eq!(step.operations()[0].kind(), OperationKind::RemoveEtcdMember);
+    assert_says(step.operations()[0].command().unwrap(), "-v name=cp-1 ");
+}
+
+#[test]
+fn a_secret_variable_is_neither_printed_nor_replaced_by_a_stand_in() {
+    for name in ["AWS_SECRET_ACCESS_KEY", "DB_PASSWORD"] {
+        let section = format!(
+            "  kubeadm: {{clusterConfiguration: {{apiServer: {{extraEnvs: [{{name: {name}, value: MARKER}}]}}}}}}\n  users:"
+        );
+        let plan = plan_with(QUICKSTART, &edit(QUICKSTART, "  users:", &section), &PlanOptions::default().diff());
+        assert!(!plan.to_json().contains("MARKER"));
+        assert_says(&commands(&plan), "edit configmap kubeadm-config");
+    }
+}
+
+#[test]
+fn a_refusal_that_rests_on_assumed_keys_can_be_allowed() {
+    let plain = edit(QUICKSTART, "  encryption:\n    provider: secretbox\n", "");
+    assert_eq!(errors(&plan(&plain, QUICKSTART)), [Code::UnsafeKeyChange]);
+    assert!(
+        !plan_with(&plain, QUICKSTART, &PlanOptions::new(Options::new().allow(Code::UnsafeKeyChange))).is_blocked()
+    );
+}
+
+#[test]
+fn the_deletion_of_one_cluster_can_be_planned_alone() {
+    let both = format!("{QUICKSTART}---\n{}", small_cluster("", ""));
+    assert_eq!(
+        changes(&plan_with(&both, QUICKSTART, &PlanOptions::new(Options::new().cluster("c")))),
+        ["delete cp", "delete w"]
+    );
 }

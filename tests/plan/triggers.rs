@@ -142,7 +142,7 @@ fn a_new_version_on_the_old_image_is_warned_of() {
     let plan = edited(&Site::on(Hcs), |site| {
         (site.version, site.masters.template, site.masters.image) = ("v1.33.4".into(), 2, 2)
     });
-    assert_eq!(warnings(&plan), [Code::VersionHop]);
+    assert_eq!(warnings(&plan), [Code::ImageMismatch]);
     assert_says(&text(&plan), "`prod-md-0` goes to v1.33.4 on the image `node-1`");
 }
 

@@ -22,6 +22,8 @@ pub const HCS: &str = include_str!("../../examples/hcs.yaml");
 pub const SEED: [u8; 32] = [1; 32];
 
 /// 2027-01-15, the time at which tests make their keys.
+pub const SSH_KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAB";
+
 pub fn now() -> SystemTime {
     UNIX_EPOCH + Duration::from_secs(1_800_000_000)
 }
@@ -119,8 +121,8 @@ pub fn cloud_config_worker(spec: &str) -> String {
 pub fn ignition_worker(spec: &str) -> String {
     let (start, end) = (DCS.rfind("      format: ignition").unwrap(), DCS.find("local_hostname }}\"\n").unwrap() + 19);
     // The provider makes no machine without an SSH key.
-    let user =
-        if spec.contains("users:") { "" } else { "users: [{name: boot, sshAuthorizedKeys: [ssh-ed25519 A]}],\n      " };
+    let user = format!("users: [{{name: boot, sshAuthorizedKeys: [{SSH_KEY}]}}],\n      ");
+    let user = if spec.contains("users:") { "" } else { &user };
     format!("{}      {{format: ignition, {user}{spec}}}\n{}", &DCS[..start], &DCS[end..])
 }
 

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// When to colour diagnostics
     #[arg(long, global = true, value_name = "WHEN", default_value_t, display_order = 100)]
     pub color: ColorChoice,
-    /// The form of diagnostics, and of what `show` lists
+    /// The form of diagnostics and reports. The lists of `show` and `inspect` are text or JSON
     #[arg(short, long, global = true, value_name = "FORM", value_enum, default_value_t, display_order = 100)]
     pub output: Output,
 }

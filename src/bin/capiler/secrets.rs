@@ -28,7 +28,7 @@ pub fn run(command: &Secrets, console: &mut Console) -> Outcome {
             file.append(&added, console)
         }
         Secrets::Token { ttl, .. } => {
-            let file = Locked::read_into(&mut sources, path)?;
+            let file = Locked::read_existing_into(&mut sources, path)?;
             let mut model = compile(sources, &options)?;
             let token = model.create_token(&only_cluster(&model)?, *ttl, SystemTime::now(), random_seed()?)?;
             file.append(token.secrets(), console)?;

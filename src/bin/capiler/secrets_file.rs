@@ -15,14 +15,16 @@ use crate::progress::Progress;
 /// Adds the file to `sources`, for a command that will not change it.
 pub fn read_into(sources: &mut Sources, path: &Path) -> Outcome {
     let content = match input::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            let fix = "for a new cluster, make it with `--create-secrets` or `capiler secrets create`";
-            return Err(Failure::Usage(format!("there is no secrets file {}; {fix}", path.display())));
-        }
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err(absent(path)),
         other => other.doing("read", path)?,
     };
     sources.add(input::display_name(path), content);
     Ok(())
+}
+
+fn absent(path: &Path) -> Failure {
+    let fix = "for a new cluster, make it with `--create-secrets` or `capiler secrets create`";
+    Failure::Usage(format!("there is no secrets file {}; {fix}", path.display()))
 }
 
 /// The file, locked from before it is read until it is written, so that a second run sees the first's keys.
@@ -35,6 +37,11 @@ pub struct Locked {
 }
 
 impl Locked {
+    /// For a command that adds to a cluster's keys, where a new file means a misspelt name.
+    pub fn read_existing_into(sources: &mut Sources, path: &Path) -> Outcome<Self> {
+        if path.exists() || input::is_standard_input(path) { Self::read_into(sources, path) } else { Err(absent(path)) }
+    }
+
     pub fn read_into(sources: &mut Sources, path: &Path) -> Outcome<Self> {
         if input::is_standard_input(path) || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
             return Err(Failure::Usage(format!(

@@ -92,7 +92,13 @@ macro_rules! node {
                 example: "preKubeadmCommands: ['echo \"::1 localhost\" >/etc/hosts']",
                 fix: "Remove the command.",
             }
-            InvalidSpecifier = "invalid-specifier" {
+            UnusableAccount = "unusable-account" {
+                summary: "A user's SSH key, password hash or sudo rule is not one.",
+                reason: "The node boots, and nobody can log in or become root as they meant to.",
+                example: "sshAuthorizedKeys: [~/.ssh/id_ed25519.pub]",
+                fix: "Give the key's own line, a hash from `openssl passwd -6`, or a rule such as `ALL=(ALL) ALL`.",
+            }
+            InvalidSpecifier =  "invalid-specifier" {
                 summary: "A unit in `files` has a `%` that systemd does not know.",
                 reason: "systemd drops the whole line with one log message, and the boot carries on without the \
                     setting.",

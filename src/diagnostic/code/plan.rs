@@ -12,10 +12,16 @@ macro_rules! plan {
                     balancer and networks for the cluster's life.",
             }
             VersionHop = "version-hop" {
-                summary: "Kubernetes, etcd or CoreDNS would skip a step or go back, or a hop changes a default.",
+                summary: "Kubernetes, etcd or CoreDNS would skip a step or go back.",
                 reason: "Each release reads only what the one before it wrote, and nothing converts data downward.",
                 example: "version: v1.35.0   # was v1.33.4",
                 fix: "Go up one minor at a time. `capiler upgrade --to MINOR` lists the hops.",
+            }
+            ChangedDefaults = "changed-defaults" {
+                summary: "Feature gates that the manifests do not set have another default in the new minor.",
+                reason: "The cluster behaves differently, though no setting of yours has changed.",
+                example: "version: v1.34.3   # was v1.33.4",
+                fix: "Read the list that `capiler upgrade --to MINOR` gives, and set any gate that must stay.",
             }
             QuorumAtRisk = "quorum-at-risk" {
                 summary: "A control plane would be removed or added while etcd cannot spare it.",
@@ -85,6 +91,13 @@ macro_rules! plan {
                 reason: "A disk that is not claimed is deleted with its VM.",
                 example: "persistentDisk: [{slot: 1, quantityGB: 100, path: /var/cpaas}]   # its place makes it slot 0",
                 fix: "Give it the size, type and slot that the diagnostic names.",
+            }
+            DiskChanged = "disk-changed" {
+                summary: "A NodePool's persistent disk gets another path, size or filesystem.",
+                reason: "The successor takes the disk as it is. It refuses one with another path's label or the \
+                    wrong size, and by then its predecessor is gone.",
+                example: "disks: [{name: data, scsiUnit: 2, mountPath: /srv, persistent: true}]   # was /data",
+                fix: "Change it back, or make the change on the disk yourself before its successor boots.",
             }
             UnsafeKeyChange = "unsafe-key-change" {
                 summary: "Under a change of encryption keys, some API server could not read stored data or another's \

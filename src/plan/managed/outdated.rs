@@ -31,7 +31,7 @@ impl<'a> Rollout<'a, '_> {
             }
             _ if !edits.is_empty() => copy(self.consumer.template, "infrastructureRef"),
             _ if triggers.config_is_edited() => copy(self.consumer.config, "bootstrap.configRef"),
-            _ => format!("set `spec.rolloutAfter` of `{name}` to the present time"),
+            _ => format!("set `spec.rolloutAfter` of `{name}` to what `date -u +%FT%TZ` prints"),
         };
         let edited = self.consumer.template.filter(|_| !edits.is_empty());
         if let Some(template) = edited.filter(|_| self.side.rules().is_some_and(|rules| rules.has_immutable_templates))

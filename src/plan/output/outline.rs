@@ -15,7 +15,7 @@ pub(super) fn cluster(plan: &ClusterPlan, is_blocked: bool) -> Vec<Block<'_>> {
     plan.machines.chunk_by(|a, b| a.pool == b.pool).for_each(|machines| pool(machines, &mut blocks));
     for diff in &plan.diffs {
         blocks
-            .extend([Block::Line(format!("{} on {}", diff.file, some_of(&diff.machines, 3))), Block::Diff(&diff.diff)]);
+            .extend([Block::Line(format!("{} on {}", diff.part, some_of(&diff.machines, 3))), Block::Diff(&diff.diff)]);
     }
     if !plan.migration.is_empty() {
         let stages = plan.migration.iter().map(|stage| Item { text: stage.clone(), details: Vec::new() });

@@ -59,7 +59,8 @@ pub fn upgrade(sources: Sources, to: &str, options: &Options) -> Upgrade {
             let mut findings = Findings::default();
             let mut hop = route.hop(&mut findings);
             // The version rules give the same complaint at every later hop. Ours are about one hop each.
-            let is_ours = |found: &Diagnostic| [Code::AddonMove, Code::VersionHop].contains(&found.code());
+            let is_ours =
+                |found: &Diagnostic| [Code::AddonMove, Code::ImageMismatch, Code::VersionHop].contains(&found.code());
             hop.report = locate(findings)
                 .filtered(|found| is_ours(found) || (!known.contains(&key(found)) && seen.insert(key(found))));
             reports.push(hop.report.clone());

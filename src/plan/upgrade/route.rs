@@ -57,7 +57,7 @@ impl<'a> Route<'a> {
             .push(image.map_or_else(|| format!("set the version to a {to} release, and use an image of it"), describe));
         if image.is_none() && !cluster.catalog.images.is_empty() {
             let finding = Finding::error(
-                Code::VersionHop,
+                Code::ImageMismatch,
                 cluster.pools[0].version.span,
                 format!("the Catalog has no image for {to}"),
             );

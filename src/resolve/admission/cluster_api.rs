@@ -8,6 +8,7 @@ use crate::manifest::common::TextMap;
 use crate::manifest::rollout::Naming;
 use crate::model::given;
 use crate::release::Version;
+use crate::yaml::Text;
 
 pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     if let Some(object) = scene.control_plane {
@@ -24,7 +25,7 @@ fn refused(span: Span, problem: impl Into<String>, help: impl Into<String>) -> F
 }
 
 fn check_control_plane(scene: &Scene<'_>, spec: &ControlPlaneSpec, findings: &mut Findings) {
-    findings.extend(check_naming(&spec.machine_naming_strategy));
+    findings.extend(check_naming(&spec.machine_naming_strategy).into_iter().chain(check_time(&spec.rollout_after)));
     let (written, sections) =
         (&spec.kubeadm_config_spec.cluster_configuration, &scene.cluster.pools[0].bootstrap.kubeadm);
     let [init, join] =
@@ -63,7 +64,7 @@ fn check_control_plane(scene: &Scene<'_>, spec: &ControlPlaneSpec, findings: &mu
 
 fn check_deployment(object: &Object<DeploymentSpec>, findings: &mut Findings) {
     let (name, spec) = (&object.name, &object.spec);
-    findings.extend(check_naming(&spec.machine_naming_strategy));
+    findings.extend(check_naming(&spec.machine_naming_strategy).into_iter().chain(check_time(&spec.rollout_after)));
     if name.len() > 63 {
         let message = format!("the name `{name}` goes into a label, and is longer than 63 characters");
         findings.push(refused(name.span, message, "shorten it"));
@@ -100,4 +101,9 @@ fn check_naming(naming: &Naming) -> Option<Finding> {
         "a template for machines' names must hold `{{ .random }}`",
         "add it, with those spaces",
     ))
+}
+
+fn check_time(time: &Option<Text>) -> Option<Finding> {
+    let time = given(time).filter(|time| !time.contains('T') || time.parse::<jiff::Timestamp>().is_err())?;
+    Some(refused(time.span, format!("`{time}` is not a time with its zone"), "write it as `date -u +%FT%TZ` prints it"))
 }

@@ -7,6 +7,7 @@ use super::{PROVIDERS, Rules};
 use crate::manifest::cluster_api::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 use crate::manifest::{Named, Record, Records};
 use crate::model::{Cluster, Hostname, Member, Pool, PoolRole};
+use crate::release::Version;
 use crate::slots::{Disk, DiskPhase, Holder, Slot, SlotPhase, Standing};
 use crate::yaml::Text;
 
@@ -21,8 +22,13 @@ pub(crate) struct Observed {
     pools: Named<ObservedPool>,
     /// The `replicas` that a plan's previous manifests write, by consumer.
     written_replicas: Named<usize>,
-    /// Whether each Node is ready.
-    nodes: HashMap<String, bool>,
+    nodes: HashMap<String, ObservedNode>,
+}
+
+#[derive(Clone)]
+pub(crate) struct ObservedNode {
+    pub is_ready: bool,
+    pub kubelet: Option<Version>,
 }
 
 #[derive(Clone, Default)]
@@ -55,7 +61,9 @@ impl Observed {
     pub fn read(records: &Records) -> Self {
         let mut observed = Self::default();
         for node in records.all("Node") {
-            observed.nodes.insert(node.name().to_owned(), condition(node, "Ready").is_none_or(|ready| ready == "True"));
+            let is_ready = condition(node, "Ready").is_none_or(|ready| ready == "True");
+            let kubelet = node.text_at("status.nodeInfo.kubeletVersion").and_then(Version::parse);
+            observed.nodes.insert(node.name().to_owned(), ObservedNode { is_ready, kubelet });
         }
         for (index, kind) in ["Cluster", "KubeadmControlPlane"].into_iter().enumerate() {
             for object in records.all(kind).filter(|object| says_initialized(object)) {
@@ -90,7 +98,7 @@ impl Observed {
                 self.initialized[0].entry(namespace, cluster, || ());
             }
         }
-        let is_node_down = node.is_some_and(|node| self.nodes.get(node) == Some(&false));
+        let is_node_down = node.and_then(|node| self.node(node)).is_some_and(|node| !node.is_ready);
         let retains = PROVIDERS.iter().any(|rules| is_retained(rules, machine));
         self.machines.entry(namespace, own_name, || ObservedMachine {
             name: machine.name().to_owned(),
@@ -155,9 +163,8 @@ impl Observed {
         live.or(written).filter(|_| is_autoscaled || written.is_none())
     }
 
-    /// Whether the Node with this name is ready, if there is one.
-    pub fn node(&self, name: &str) -> Option<bool> {
-        self.nodes.get(name).copied()
+    pub fn node(&self, name: &str) -> Option<&ObservedNode> {
+        self.nodes.get(name)
     }
 
     /// The control plane or deployment whose machine holds a slot, if that is known.

@@ -70,13 +70,15 @@ impl Index {
 
     pub fn read(path: &Path) -> Outcome<Option<Self>> {
         let Some(content) = read_own(path)? else { return Ok(None) };
+        // A later format may have another shape.
+        let version = || serde_json::from_slice::<serde_json::Value>(&content).ok()?["formatVersion"].as_u64();
         match serde_json::from_slice::<Self>(&content) {
             Ok(index) if index.format_version == FORMAT_VERSION => Ok(Some(index)),
-            Ok(_) => Err(Failure::Usage(format!(
+            _ if version() > Some(FORMAT_VERSION.into()) => Err(Failure::Usage(format!(
                 "{} is from a newer capiler; upgrade, or use another directory",
                 path.display()
             ))),
-            Err(_) => Err(not_ours(path)),
+            _ => Err(not_ours(path)),
         }
     }
 

@@ -37,6 +37,9 @@ pub fn is_output_directory(directory: &Path) -> bool {
 }
 
 pub fn write(directory: &Path, machines: &[Machine<'_>], scope: Scope<'_>, is_bootable: bool) -> Outcome {
+    if machines.iter().any(|machine| machine.cluster() == INDEX) {
+        return Err(Failure::Usage(format!("a cluster named `{INDEX}` would take the index's place; rename it")));
+    }
     let lock = private_directory(directory).and_then(|()| File::open(directory)).doing("open", directory)?;
     lock.lock().doing("lock", directory)?;
     let previous = Index::read(&directory.join(INDEX))?.unwrap_or(Index::new(is_bootable));
