@@ -52,3 +52,13 @@ fn a_setuid_bit_is_set_by_our_own_command() {
     assert!(mentions("4755"));
     assert!(!mentions("0755") && !mentions("755"));
 }
+
+/// NetworkManager kept the address that the initramfs had from DHCP, and never used the node's own.
+#[test]
+fn network_manager_takes_over_every_nic_of_ours() {
+    let nics = "address: 192.0.2.21/24, interfaces: [{name: eth1, macAddress: '52:54:00:12:34:56', dhcp4: true}]";
+    let manifests = edit(&small_cluster("", "format: ignition"), "address: 192.0.2.21/24", nics);
+    let node = Node::of(&preview(&manifests), "w");
+    let settings = node.text("/etc/NetworkManager/conf.d/91-capiler.conf");
+    assert!(settings.contains("match-device=interface-name:eth0,mac:52:54:00:12:34:56\nkeep-configuration=no\n"));
+}

@@ -9,10 +9,15 @@ use crate::model::{Family, Mode, NetworkRenderer, Nic, Route};
 
 pub(super) fn add(builder: &mut Builder<'_, '_>) {
     let (machine, renderer) = (builder.machine, builder.machine.pool.platform.network_renderer);
-    for nic in builder.host.nics {
-        let origin =
-            Origin::new("network", nic.addresses.first().map_or(machine.member.name.span, |address| address.span));
-        let (name, context) = (&nic.name, describe(nic));
+    let origin_of = |nic: &Nic| {
+        Origin::new("network", nic.addresses.first().map_or(machine.member.name.span, |address| address.span))
+    };
+    let nics = builder.host.nics;
+    if let Some(first) = nics.first().filter(|_| renderer != NetworkRenderer::Networkd) {
+        builder.add_text("/etc/NetworkManager/conf.d/91-capiler.conf", takeover(nics), Mode::PUBLIC, origin_of(first));
+    }
+    for nic in nics {
+        let (name, context, origin) = (&nic.name, describe(nic), origin_of(nic));
         if renderer != NetworkRenderer::Networkd {
             let path = format!("/etc/NetworkManager/system-connections/{name}.nmconnection");
             // NetworkManager ignores a profile that others can read.
@@ -31,6 +36,19 @@ pub(super) fn add(builder: &mut Builder<'_, '_>) {
             );
         }
     }
+}
+
+/// An initramfs may have taken a DHCP lease, which NetworkManager would keep in place of our profile. The first
+/// setting is for one that anything else took, and the second for its own.
+fn takeover(nics: &[Nic]) -> String {
+    let devices = nics.iter().map(|nic| match &nic.mac {
+        Some(mac) => format!("mac:{}", mac.as_str()),
+        None => format!("interface-name:{}", nic.name),
+    });
+    format!(
+        "[device-capiler]\nmatch-device={}\nkeep-configuration=no\nallowed-connections=except:origin:nm-initrd-generator\n",
+        devices.collect::<Vec<_>>().join(",")
+    )
 }
 
 fn describe(nic: &Nic) -> Value {

@@ -176,6 +176,7 @@ proptest! {
             prop_assert!(ignition.text(path).contains(&address));
             ignition.files.remove(path);
         }
+        ignition.files.remove("/etc/NetworkManager/conf.d/91-capiler.conf").unwrap();
         ignition.files.retain(|path, _| !["/etc/hostname", "/etc/kubeadm.sh", "/etc/systemd/system/kubeadm.service"].contains(&path.as_str()));
         prop_assert_eq!(&cloud.files, &ignition.files);
         let accounts = |list: &Value, keys: &str| -> Vec<_> { items(list).iter().map(|user| (user["name"].clone(), user[keys].clone())).collect() };

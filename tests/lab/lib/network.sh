@@ -21,11 +21,11 @@ mac_address() {
   printf '52:54:00:00:%02x:%02x' "$1" "${2##*.}"
 }
 
-# serve_dhcp ADDRESS: stands in for a cloud that gives one VM its address.
-# It is reserved, or the initramfs of an Ignition VM would take it.
+# serve_dhcp LEASE [VM_ADDRESS]: has one address, reserved for one VM. It takes the place of an earlier server.
 serve_dhcp() {
+  [[ ! -s $RUN/udhcpd.pid ]] || { kill "$(<"$RUN/udhcpd.pid")" && eventually 10 test ! -e "$RUN/udhcpd.pid"; }
   printf '%s\n' 'interface br0' "start $1" "end $1" 'max_leases 1' "lease_file $RUN/leases" \
-    "static_lease $(mac_address 0 "$1") $1" \
+    "pidfile $RUN/udhcpd.pid" "static_lease $(mac_address 0 "${2:-$1}") $1" \
     'option subnet 255.255.255.0' 'option router 192.0.2.1' 'option dns 192.0.2.1' >"$RUN/udhcpd.conf"
   touch "$RUN/leases"
   in_tree "$TOOLS_TREE" busybox udhcpd "$RUN/udhcpd.conf"

@@ -23,3 +23,9 @@ spec:
     - hostname: vm-2.lab.test
       address: 192.0.2.32/24
       interfaces: [{name: eth1, addresses: [198.51.100.32/24], gateway: 198.51.100.1}]
+    - hostname: vm-3.lab.test
+      address: 192.0.2.43/24
+      interfaces: [{name: eth1, addresses: [198.51.100.43/24], gateway: 198.51.100.1}]
+    - hostname: vm-4.lab.test
+      address: 192.0.2.44/24
+      interfaces: [{name: eth1, addresses: [198.51.100.44/24], gateway: 198.51.100.1}]

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Emulated VMs: names, networks, users, disks, reboots and the VIP. Takes the parts to run.
 
-PARTS=(cloud-config ignition spec-cloud-config spec-ignition bad-disks guards vsphere dcs hcs one-boot-vip ipvs)
+PARTS=(cloud-config ignition spec-cloud-config spec-ignition early-lease bad-disks guards vsphere dcs hcs one-boot-vip ipvs)
 export BOOT_LIMIT=900
 
 for parts in "$LAB"/scenarios/nodes/*.sh; do

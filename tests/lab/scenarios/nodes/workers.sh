@@ -44,6 +44,28 @@ test_worker() {
   cut_power "$successor"
 }
 
+# An initramfs that fetches its config, or merely may, asks for an address before it has ours.
+test_early_lease() {
+  need_control_plane
+  use_manifests node-cluster.yaml vm-workers.yaml
+  require 'the manifests render' render "$RUN/early-lease" --format ignition
+  boot_beside_dhcp NetworkManager 3 "$NETWORK_MANAGER_WORKER"
+  boot_beside_dhcp networkd 4 "$NETWORKD_WORKER"
+}
+
+# boot_beside_dhcp DAEMON NUMBER SYSTEM_DISK
+boot_beside_dhcp() {
+  local vm=vm-$2 octet=4$2
+  serve_dhcp 192.0.2.99 "192.0.2.$octet"
+  new_worker_disks "$vm"
+  start_worker "$vm" early-lease "$vm" "$octet" "$3" containerd data raw scratch
+  require "$1: the VM bootstraps at its own address" bootstraps "$vm" "$BOOT_LIMIT"
+  check "$1: its initramfs had taken a lease" mentions 'DHCPv4 address 192.0.2.99' on "$vm" journalctl --unit systemd-networkd
+  check "$1: both NICs have their addresses" has_addresses "$vm" "192.0.2.$octet" "198.51.100.$octet"
+  check "$1: the lease and its route are gone" lacks '192\.0\.2\.99|via 192\.0\.2\.1 ' on "$vm" sh -c 'ip address; ip route'
+  cut_power "$vm"
+}
+
 new_worker_disks() {
   local disk
   new_disk "$1-containerd" 2
