@@ -185,6 +185,31 @@ def derive_kubeadm_gates(programs: Path, minor: str) -> Table:
     return table
 
 
+def has_phase(kubeadm: Path, command: str, name: str) -> bool:
+    """kubeadm names the first phase that it does not know, and stops before it has run any."""
+    arguments = {
+        "init": ["--apiserver-advertise-address=192.0.2.1", f"--kubernetes-version=v{release_of(kubeadm.parent)}"],
+        "join": ["192.0.2.1:6443", f"--token={'a' * 6}.{'a' * 16}", "--discovery-token-unsafe-skip-ca-verification"],
+    }
+    complaint = output(kubeadm, command, *arguments[command], "--cri-socket=unix:///none", f"--skip-phases={name},none")
+    if "invalid phase name" not in complaint:
+        sys.exit(f"kubeadm {command} did not read its phases: {complaint}")
+    return "invalid phase name: none" in complaint
+
+
+def derive_phases(programs: Path, minor: str) -> Table:
+    table, kubeadm = Table("kubeadm-phases", 2), programs / "kubeadm"
+    # A hidden phase is found only by asking for it by name.
+    names = set(table.rows)
+    for command in ["init", "join"]:
+        parent = ""
+        for name in re.findall(r"^ *(/?[a-z-]+) ", output(kubeadm, command, "--help").split("```")[1], re.MULTILINE):
+            parent = parent if name.startswith("/") else name
+            names.add((command, parent + name if name.startswith("/") else name))
+    table.put_column(minor, {key: "y" for key in names if has_phase(kubeadm, key[0], key[1])})
+    return table
+
+
 def derive_images(programs: Path, minor: str) -> Table:
     release, table = release_of(programs), Table("kubeadm")
     images = output(programs / "kubeadm", "config", "images", "list", f"--kubernetes-version=v{release}")
@@ -210,7 +235,7 @@ def main() -> int:
     arguments = parser.parse_args()
     require_isolation()
     minor = ".".join(release_of(arguments.programs).split(".")[:2])
-    derivations = [derive_flags, derive_gates, derive_plugins, derive_kubeadm_gates, derive_images]
+    derivations = [derive_flags, derive_gates, derive_plugins, derive_kubeadm_gates, derive_phases, derive_images]
     tables = [derive(arguments.programs, minor) for derive in derivations]
     manual = {"kubelet-config-fields": 1, "kube-proxy-config-fields": 1, "feature-gate-dependencies": 2}
     if minor not in Table("kubelet-config-fields").columns:

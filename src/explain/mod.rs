@@ -67,6 +67,8 @@ impl Explanation {
                 Names::Flags(component) => ("flag", Some(component)),
                 Names::Gates => ("feature-gate", None),
                 Names::KubeadmGates => ("kubeadm-feature-gate", None),
+                Names::InitPhases => ("init-phase", None),
+                Names::JoinPhases => ("join-phase", None),
                 Names::AdmissionPlugins => ("admission-plugin", None),
                 Names::KubeletFields => ("setting", Some(Component::Kubelet)),
                 Names::KubeProxyFields => ("setting", Some(Component::KubeProxy)),

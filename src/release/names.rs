@@ -1,4 +1,4 @@
-//! The flags, gates, admission plugins and settings of each minor.
+//! The flags, gates, phases, admission plugins and settings of each minor.
 
 use super::Minor;
 use super::table::{Row, Table};
@@ -19,6 +19,7 @@ tables! {
     GATES = "feature-gates",
     DEPENDENCIES = "feature-gate-dependencies",
     KUBEADM_GATES = "kubeadm-feature-gates",
+    PHASES = "kubeadm-phases",
     PLUGINS = "admission-plugins",
     KUBELET_FIELDS = "kubelet-config-fields",
     PROXY_FIELDS = "kube-proxy-config-fields",
@@ -56,6 +57,8 @@ pub(crate) enum Names {
     Gates,
     /// `clusterConfiguration.featureGates`, which share nothing with the components' gates.
     KubeadmGates,
+    InitPhases,
+    JoinPhases,
     AdmissionPlugins,
     /// Dotted paths, with `[]` after a list.
     KubeletFields,
@@ -66,21 +69,21 @@ impl Names {
     pub fn every() -> impl Iterator<Item = Self> {
         let others =
             [Self::Gates, Self::KubeadmGates, Self::AdmissionPlugins, Self::KubeletFields, Self::KubeProxyFields];
-        Component::ALL.into_iter().map(Self::Flags).chain(others)
+        Component::ALL.into_iter().map(Self::Flags).chain(others).chain([Self::InitPhases, Self::JoinPhases])
     }
 
     /// Nothing if no minor in the tables has the name.
     pub fn find(self, name: &str) -> Option<Name> {
-        let row = match self {
-            Self::Flags(component) => FLAGS.row(&[component.name(), name]),
-            _ => self.table().0.row(&[name]),
+        let row = match self.component() {
+            Some(component) => self.table().0.row(&[component, name]),
+            None => self.table().0.row(&[name]),
         };
         row.map(|row| Name { set: self, row })
     }
 
     /// Those of every minor.
     pub fn all(self) -> impl Iterator<Item = Name> {
-        let is_own = move |row: &Row| !matches!(self, Self::Flags(own) if row.cell("component") != own.name());
+        let is_own = move |row: &Row| self.component().is_none_or(|own| row.cell("component") == own);
         self.table().0.rows().filter(is_own).map(move |row| Name { set: self, row })
     }
 
@@ -90,6 +93,8 @@ impl Names {
             Self::Flags(component) => format!("{} flag", component.name()),
             Self::Gates => "feature gate".to_owned(),
             Self::KubeadmGates => "kubeadm feature gate".to_owned(),
+            Self::InitPhases => "`kubeadm init` phase".to_owned(),
+            Self::JoinPhases => "`kubeadm join` phase".to_owned(),
             Self::AdmissionPlugins => "admission plugin".to_owned(),
             Self::KubeletFields => "kubelet setting".to_owned(),
             Self::KubeProxyFields => "kube-proxy setting".to_owned(),
@@ -106,12 +111,23 @@ impl Names {
         REPLACEMENTS.row(&[&key]).map(|row| row.cell("advice"))
     }
 
+    /// Which rows are its own, in a table that several sets share.
+    fn component(self) -> Option<&'static str> {
+        match self {
+            Self::Flags(component) => Some(component.name()),
+            Self::InitPhases => Some("init"),
+            Self::JoinPhases => Some("join"),
+            _ => None,
+        }
+    }
+
     /// The table, and its column of names.
     fn table(self) -> (Table, &'static str) {
         match self {
             Self::Flags(_) => (FLAGS, "flag"),
             Self::Gates => (GATES, "gate"),
             Self::KubeadmGates => (KUBEADM_GATES, "gate"),
+            Self::InitPhases | Self::JoinPhases => (PHASES, "phase"),
             Self::AdmissionPlugins => (PLUGINS, "plugin"),
             Self::KubeletFields => (KUBELET_FIELDS, "path"),
             Self::KubeProxyFields => (PROXY_FIELDS, "path"),

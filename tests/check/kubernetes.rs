@@ -36,6 +36,7 @@ fn kubernetes() {
     let between = |code, manifests: &str, failing, near_miss| Case::with(code, |version| at(version, manifests), failing, near_miss);
     let gates = |list: &str| api_flags(&format!("feature-gates: '{list}'"));
     let gates_at = |version: &str, list: &str| at(version, &gates(list));
+    let skipping = |version: &str, command: &str, phase: &str| at(version, &cluster(&format!("kubeadm: {{{command}Configuration: {{skipPhases: [{phase}]}}}}")));
     let kubelet = |fields: &str| cluster(&format!("kubelet: {{{fields}}}"));
     let proxy = |fields: &str| cluster(&format!("kubeProxy: {{{fields}}}"));
     let patch = |content: &str| kubelet_patch("kubeletconfiguration0+json.json", content);
@@ -76,6 +77,10 @@ fn kubernetes() {
         between(MissingFeatureGate, &proxy("mode: nftables"), "v1.30.3", "v1.31.0"),
         between(UnknownAdmissionPlugin, &api_flags("enable-admission-plugins: 'NodeRestriction,SecurityContextDeny'"), "v1.30.0", "v1.29.4"),
         Case::with(UnknownAdmissionPlugin, api_flags, "disable-admission-plugins: Priorty", "disable-admission-plugins: Priority"),
+        Case::of(UnknownPhase, &skipping("v1.34.3", "init", "addon/kubeproxy"), &skipping("v1.36.0", "init", "addon/kube-proxy")),
+        Case::of(UnknownPhase, &skipping("v1.34.3", "join", "addon/kube-proxy"), &skipping("v1.34.3", "join", "check-etcd")),
+        Case::of(UnknownPhase, &skipping("v1.36.0", "join", "control-plane-join/update-status"), &skipping("v1.30.3", "join", "control-plane-join/update-status")),
+        Case::of(UnknownPhase, &skipping("v1.36.0", "init", "addon/kubeproxy"), &skipping("v1.28.0", "init", "addon")),
         Case::with(UnknownSetting, kubelet, "authentication: {x509: {clientCaFile: a}}", "authentication: {x509: {clientCAFile: a}}"),
         Case::with(UnknownSetting, patch, r#"[{"op": "add", "path": "/clientCAFile", "value": "a"}]"#, r#"[{"op": "add", "path": "/clusterDNS/0", "value": "a"}]"#),
         between(UnknownSetting, &workers("kubelet: {podLogsDir: /a}"), "v1.29.4", "v1.30.0"),

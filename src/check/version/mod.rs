@@ -9,7 +9,7 @@ mod special;
 mod values;
 
 use self::gates::Gates;
-use super::setup::{Place, Run};
+use super::setup::{Place, Run, is_filled_later};
 use crate::diagnostic::{Code, Finding, Findings, Severity, Span, closest};
 use crate::model::{Cluster, Pool, PoolRole};
 use crate::release::{Component, KubernetesVersion, Minor, Name, Names, Presence};
@@ -22,7 +22,10 @@ pub(super) fn check(cluster: &Cluster, supposed: Option<&KubernetesVersion>, fin
         if pool.role == PoolRole::ControlPlane {
             judge.control_plane();
         }
-        Run::all(cluster, pool).for_each(|run| judge.kubelet(run));
+        for run in Run::all(cluster, pool) {
+            judge.phases(run);
+            judge.kubelet(run);
+        }
         judge.embedded_objects();
         judge.commands();
     }
@@ -83,6 +86,23 @@ impl Judge<'_> {
         self.proxy_mode(&gates);
     }
 
+    fn phases(&mut self, run: Run<'_>) {
+        let (sections, minor) = (&self.pool.bootstrap.kubeadm, self.minor);
+        let (set, skipped) = if run.is_init {
+            (Names::InitPhases, &sections.init.skip_phases)
+        } else {
+            (Names::JoinPhases, &sections.join.skip_phases)
+        };
+        // Phases seldom change. In a minor whose kubeadm was not asked, a known one passes, and another may be new.
+        let is_open = |name: Name| name.presence(minor) == Presence::Unknown;
+
+        for name in skipped.iter().filter(|name| !is_filled_later(name) && !set.find(name).is_some_and(is_open)) {
+            let may_be_new = set.find(name).is_none() && set.all().any(is_open);
+            let severity = if may_be_new { Severity::Warning } else { Severity::Error };
+            self.require(set, name, &Place::new(name.span), severity);
+        }
+    }
+
     fn kubelet(&mut self, run: Run<'_>) {
         let (layers, flags) = (run.kubelet_layers(self.cluster), &run.registration.kubelet_extra_args);
         let mut gates = Gates::new(Component::Kubelet);
@@ -121,6 +141,7 @@ impl Judge<'_> {
         let code = match set {
             Names::Flags(_) => Code::UnknownFlag,
             Names::Gates | Names::KubeadmGates => Code::UnknownFeatureGate,
+            Names::InitPhases | Names::JoinPhases => Code::UnknownPhase,
             Names::AdmissionPlugins => Code::UnknownAdmissionPlugin,
             Names::KubeletFields | Names::KubeProxyFields => Code::UnknownSetting,
         };
@@ -157,7 +178,8 @@ impl Judge<'_> {
 
     /// What a name that no minor has may have been meant as.
     fn guess(&self, set: Names, name: &str) -> String {
-        let present = || set.all().filter(|other| other.is_in(self.minor)).map(Name::as_str);
+        let may_be_in = |other: &Name| matches!(other.presence(self.minor), Presence::Present | Presence::Unknown);
+        let present = || set.all().filter(may_be_in).map(Name::as_str);
         let last_part = |path: &'static str| path.rsplit('.').next() == name.rsplit('.').next();
         let elsewhere = Names::every().find(|other| other.find(name).is_some_and(|found| found.is_in(self.minor)));
         match (elsewhere, closest(name, present()).or_else(|| present().find(|&path| last_part(path)))) {

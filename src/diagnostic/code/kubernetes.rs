@@ -55,6 +55,12 @@ macro_rules! kubernetes {
                 example: "version: v1.30.3\nextraArgs: {enable-admission-plugins: SecurityContextDeny}",
                 fix: "Remove or replace it. `capiler explain NAME` gives its history.",
             }
+            UnknownPhase = "unknown-phase" {
+                summary: "`skipPhases` names a phase that the machine's kubeadm does not have.",
+                reason: "kubeadm stops before its first phase, though `kubeadm config validate` passes the file.",
+                example: "joinConfiguration: {skipPhases: [addon/kube-proxy]}",
+                fix: "Use a name that `kubeadm init --help` or `kubeadm join --help` lists.",
+            }
             UnknownSetting = "unknown-setting" {
                 summary: "The kubelet or kube-proxy has no such setting in the machine's version.",
                 reason: "The setting has no effect, and only a log line says so. It is an error in capiler's own \
