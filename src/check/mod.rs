@@ -10,6 +10,7 @@ mod keys;
 mod kubeadm;
 mod kubelet;
 mod nics;
+mod node_sections;
 mod patches;
 mod ranges;
 mod rollout;
@@ -75,7 +76,7 @@ fn verdicts(cluster: &Cluster) -> Findings {
     version::check(cluster, None, findings);
     kubeadm::check_cluster(cluster, findings);
     for pool in &cluster.pools {
-        kubeadm::check_pool(cluster, pool, findings);
+        node_sections::check(cluster, pool, findings);
         kubelet::check(pool, findings);
         wiring::check(cluster, pool, findings);
         patches::check(cluster, pool, findings);

@@ -29,7 +29,7 @@ pub(crate) use redact::Disclosure;
 pub use rotation::Stage;
 pub(crate) use rotation::{NextStage, Start, rewrite_command};
 pub(crate) use scan::{hide_file, hide_text, mask, mask_url};
-pub(crate) use token::{STAND_IN as TOKEN_STAND_IN, Token};
+pub(crate) use token::{STAND_IN as TOKEN_STAND_IN, Token, is_token};
 pub(crate) use vault::{ServingProblem, Vault};
 
 /// The generator that a caller's seed starts.

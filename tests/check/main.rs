@@ -10,6 +10,7 @@ mod codes;
 mod commands;
 mod disks;
 mod input;
+mod kubeadm;
 mod kubernetes;
 mod manifests;
 mod network;

@@ -64,8 +64,6 @@ fn node() {
         Case::with(UnusableAccount, user, "sudo: true", "sudo: false"),
         Case::with(ExposedKey, user, "\n  sshAuthorizedKeys: [\"-----BEGIN OPENSSH PRIVATE KEY-----\\nb3Bl\"]", ""),
         Case::with(InvalidPath, workers, "podLogsPath: /var/log/pods/a", "podLogsPath: /var/log/pods-a"),
-        Case::with(InvalidValue, configuration, "imageRepository: https://registry.example.org", "imageRepository: registry.example.org:5000"),
-        Case::with(InvalidValue, configuration, "dns: {imageRepository: registry.example.org/}", "dns: {imageRepository: registry.example.org/a}"),
         Case::with(UnmountedFile, api_flags, "tls-cert-file: /tls/a.crt, tls-private-key-file: /tls/a.key", ""),
         Case::of(IgnoredField, &edit(&cluster(""), "role: control-plane", "role: control-plane, taints: []"), &workers("taints: []")),
     ]);

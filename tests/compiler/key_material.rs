@@ -138,7 +138,7 @@ fn a_worker_gets_no_ca_key_and_no_encryption_key() {
 
 #[test]
 fn an_external_etcd_needs_the_users_own_secrets() {
-    let etcd = "kubeadm: {clusterConfiguration: {etcd: {external: {endpoints: [e], caFile: /e/ca, certFile: /e/crt, keyFile: /e/key}}}}";
+    let etcd = "kubeadm: {clusterConfiguration: {etcd: {external: {endpoints: ['https://e'], caFile: /e/ca, certFile: /e/crt, keyFile: /e/key}}}}";
     let manifests = small_cluster(etcd, "");
     let report = preview(&manifests).create_secrets(now(), SEED).unwrap_err();
     assert!(report.to_string().contains("`c-etcd`, `c-apiserver-etcd-client`"));

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Real Kubernetes 1.29 to 1.34 against `capiler check`. Parts: sample [SEED [SIZE]], special, gates, tables, derive DIR.
+# Kubernetes 1.29 to 1.34 against `capiler check`. Parts: sample [SEED [SIZE]], special, gates, kubeadm, tables, derive DIR.
 
 TABLES=$LAB/../../data/releases
 RELEASES=("${PACKAGED_KUBERNETES[@]:2}")
@@ -42,6 +42,11 @@ scenario() {
       check 'capiler refuses just what the programs refuse' hold_cases "${1:-sample}" "${2:-1}" "${3:-360}"
       cat "$RUN/figures"
       ;;
+    kubeadm)
+      for release in "${RELEASES[@]}"; do
+        check "kubeadm $release accepts whatever capiler renders" hold_kubeadm_values "$release"
+      done
+      ;;
     tables)
       for release in "${RELEASES[@]}"; do
         check "the tables say what $release says" python3 "$TABLES/derive.py" "/run/programs/$release"
@@ -65,4 +70,40 @@ start_etcd() {
 hold_cases() {
   python3 "$LAB/libexec/hold_releases.py" --capiler "$RUN/capiler" --cases "$1" --seed "$2" --size "$3" \
     /run/programs/* >"$RUN/figures"
+}
+
+hold_kubeadm_values() {
+  local entries faults=0
+  while read -r entries; do
+    if render_values "$1" "${entries#+}"; then
+      kubeadm_starts "$1" init cp && kubeadm_starts "$1" join w && continue
+    elif [[ $entries != +* ]]; then
+      continue
+    fi
+    echo "$entries: $(grep -v '^To see' /run/complaint | tail -n 4)"
+    faults=$((faults + 1))
+  done < <(grep -v '^#' "$LAB/manifests/kubeadm-values.txt")
+  ((faults == 0))
+}
+
+# render_values RELEASE ENTRIES
+render_values() {
+  local kind='apiVersion: capiler.dev/v1, kind'
+  capiler render - --output-dir /run/values 2>/run/complaint <<END && chmod -R a+rX /run/values
+{$kind: NodeCluster, metadata: {name: c}, spec: {version: v$1, endpoint: {host: 192.0.2.10}, $2}}
+---
+{$kind: NodePool, metadata: {name: cp}, spec: {cluster: c, role: control-plane, machines: [{hostname: cp, address: 192.0.2.11/24}]}}
+---
+{$kind: NodePool, metadata: {name: w}, spec: {cluster: c, role: worker, machines: [{hostname: w, address: 192.0.2.21/24}]}}
+END
+}
+
+# kubeadm_starts RELEASE COMMAND MACHINE. It reads more than `config validate` does, and then stops at a last phase to
+# skip that does not exist.
+kubeadm_starts() {
+  local config=/run/values/c/$3/kubeadm.yaml phases
+  phases=$(sed -n '/^skipPhases:/,/^[^ -]/s/^ *- //p' "$config" | tr '\n' ,)
+  setpriv --reuid nobody --regid nogroup --clear-groups \
+    "/run/programs/$1/kubeadm" "$2" --config "$config" --skip-phases "${phases}none" &>/run/complaint </dev/null || true
+  grep -q 'invalid phase name: none' /run/complaint
 }
