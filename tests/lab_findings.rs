@@ -62,3 +62,13 @@ fn network_manager_takes_over_every_nic_of_ours() {
     let settings = node.text("/etc/NetworkManager/conf.d/91-capiler.conf");
     assert!(settings.contains("match-device=interface-name:eth0,mac:52:54:00:12:34:56\nkeep-configuration=no\n"));
 }
+
+/// cloud-init's schema refused a time server that was named twice, and Ignition a device's path with `//`.
+#[test]
+fn repeats_and_spare_slashes_do_not_reach_a_reader() {
+    let spec =
+        "kubeadm: {ntp: {servers: [a, b, a]}, diskSetup: {filesystems: [{device: /dev//vdb/, filesystem: xfs}]}}";
+    assert_eq!(Node::of(&preview(&small_cluster("", spec)), "w").config["ntp"]["servers"], yaml("[a, b]"));
+    let ignition = Node::of(&preview(&small_cluster("", &format!("format: ignition, {spec}"))), "w");
+    assert_eq!(ignition.config["storage"]["filesystems"][0]["device"], "/dev/vdb");
+}

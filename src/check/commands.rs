@@ -3,7 +3,7 @@
 use super::setup::{Place, scripts, text_of};
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::host::UNIT_DIRECTORY;
-use crate::model::{Cluster, Machine, PlatformKind, Pool};
+use crate::model::{Cluster, Machine, PlatformKind, Pool, UserText};
 
 /// What may follow `%` in a unit.
 const SPECIFIERS: &str = "aAbBCdDEfgGhHiIjJlLmMnNopPqsStTuUvVwWyY";
@@ -32,7 +32,27 @@ pub(super) fn check(cluster: &Cluster, pool: &Pool, findings: &mut Findings) {
             check_waits(cluster, pool, script, span, findings);
         }
     }
+    for list in [&pool.bootstrap.pre_commands, &pool.bootstrap.post_commands, &pool.bootstrap.boot_commands] {
+        findings.extend(check_quotes(list));
+    }
     check_units(pool, findings);
+}
+
+/// Commands are lines of one script, so an open quote takes in those after it. A later command may close it.
+fn check_quotes(list: &[UserText]) -> Option<Finding> {
+    let mut open = list.iter().filter(|command| shlex::split(&format!("{}\n", command.as_str())).is_none());
+    let command = open.next().filter(|_| open.next().is_none())?;
+    // Quoting starts afresh within these, which takes a whole shell to follow.
+    let is_plain = |text: &str| !["<<", "$(", "${", "$'", "`", "{{", "{%", "{#"].iter().any(|mark| text.contains(mark));
+    let is_here_document = list.iter().any(|other| other.as_str().contains("<<") && !other.as_str().contains('\n'));
+    (is_plain(command.as_str()) && !is_here_document).then(|| {
+        Finding::warning(
+            Code::InvalidValue,
+            command.span,
+            "this command leaves a quote open, which breaks the whole script",
+        )
+        .help("close it, or put a backslash before it")
+    })
 }
 
 /// The words of each simple command, roughly: quotes are dropped, and a redirection is a word of its own.

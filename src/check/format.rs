@@ -2,8 +2,9 @@
 
 use super::FirstSeen;
 use crate::diagnostic::{Code, Finding, Findings, Span};
+use crate::host::{Host, Timing};
 use crate::manifest::kubeadm::TableType;
-use crate::model::{Cluster, DiskSetup, Format, Nic, Placement, Pool, PoolRole};
+use crate::model::{Cluster, DiskSetup, Format, Nic, Placement, Pool, PoolRole, is_within};
 
 pub(super) fn check(cluster: &Cluster, pool: &Pool, findings: &mut Findings) {
     let setup = &pool.bootstrap.disk_setup;
@@ -21,6 +22,26 @@ pub(super) fn check(cluster: &Cluster, pool: &Pool, findings: &mut Findings) {
         let finding =
             Finding::error(Code::UnsupportedByFormat, extras.span, "cloud-config cannot express `additionalConfig`");
         findings.push(finding.help("use `format: ignition`, or move its content to `files`"));
+    }
+}
+
+/// Ignition refuses a config that writes anything by way of one of its own links.
+pub(super) fn check_links(pool: &Pool, host: &Host<'_>, findings: &mut Findings) {
+    let Some(extras) = pool.bootstrap.ignition_extras.as_ref().filter(|_| pool.format == Format::Ignition) else {
+        return;
+    };
+    let paths = |list| {
+        extras.config["storage"][list].as_array().into_iter().flatten().filter_map(|entry| entry["path"].as_str())
+    };
+    for link in paths("links") {
+        let files = host.files.iter().filter(|file| !matches!(file.timing, Timing::Staged(_))).map(|file| &*file.path);
+        let mut all = files.chain(["files", "directories", "links"].into_iter().flat_map(paths));
+        if let Some(path) = all.find(|&path| path != link && is_within(path, link)) {
+            let span = extras.entries.iter().find(|entry| entry.name == link).map_or(extras.span, |entry| entry.span);
+            let message = format!("Ignition refuses to write `{path}` through the link `{link}`");
+            let help = "write it at the link's target, or mount a disk there in place of the link";
+            findings.push(Finding::error(Code::DuplicatePath, span, message).help(help));
+        }
     }
 }
 

@@ -108,11 +108,9 @@ fn check_hosts(cluster: &Cluster, material: &Material, findings: &mut Findings) 
     for machine in init.into_iter().chain(cluster.places()) {
         if last_shape.replace(shape(machine)) != Some(shape(machine)) {
             let serving = machine.needs_serving_certificate().then_some(&serving);
-            host::build(
-                machine,
-                Inputs { material, serving, disclosure: Disclosure::All, purpose: Purpose::Boot },
-                findings,
-            );
+            let inputs = Inputs { material, serving, disclosure: Disclosure::All, purpose: Purpose::Boot };
+            let host = host::build(machine, inputs, findings);
+            format::check_links(machine.pool, &host, findings);
         }
     }
 }

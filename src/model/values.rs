@@ -140,7 +140,7 @@ impl Word {
     }
 
     pub fn interface(text: &Text) -> Result<Self, Finding> {
-        Self::parse(text, "interface name", "_.:-", 15)
+        Self::parse(text, "interface name", "_.-", 15)
     }
 
     pub fn account(text: &Text) -> Result<Self, Finding> {

@@ -1,5 +1,7 @@
 //! A whole KubeadmConfigSpec.
 
+use std::collections::HashSet;
+
 use super::Context;
 use crate::diagnostic::{Code, Finding, Span};
 use crate::manifest::kubeadm::{Encoding, KubeadmConfigSpec};
@@ -26,10 +28,12 @@ impl Context<'_> {
         let additional = container_linux.and_then(|config| config.additional_config.as_ref());
         let mut files = self.files(&spec.files, scope);
         let ignition_extras = additional.map(|config| self.container_linux(config, &mut files));
-        let ntp = spec.ntp.as_ref().map(|ntp| Ntp {
-            is_enabled: ntp.enabled.unwrap_or(true),
-            servers: self.each(&ntp.servers, |server| Word::parse(server, "NTP server", ".:-", 253)),
-            span: ntp.span,
+        let ntp = spec.ntp.as_ref().map(|ntp| {
+            let mut servers = self.each(&ntp.servers, |server| Word::parse(server, "NTP server", ".:-", 253));
+            // cloud-init's schema refuses a repeat, which a pool's list and its cluster's easily make.
+            let mut seen = HashSet::new();
+            servers.retain(|server| seen.insert(server.to_string()));
+            Ntp { is_enabled: ntp.enabled.unwrap_or(true), servers, span: ntp.span }
         });
         Bootstrap {
             files,

@@ -111,13 +111,13 @@ impl Reader<'_, '_> {
 
     fn disk(&mut self, disk: &Disk) -> Value {
         self.list(ExtraKind::Disk, &disk.device, "partition table");
-        self.context.take(AbsolutePath::parse(&disk.device));
+        let device = self.path(&disk.device, &None);
         let partitions = disk.partitions.iter().map(|partition| {
             let [size, start] =
                 [&partition.size, &partition.start].map(|text| self.context.optional(given(text), mebibytes));
             with(partition, [("sizeMiB", size.into()), ("startMiB", start.into())])
         });
-        with(disk, [("partitions", partitions.collect())])
+        with(disk, [("device", device), ("partitions", partitions.collect())])
     }
 
     /// Ignition 3 has no named filesystems. One that holds a file is mounted, and the file's path leads there.
@@ -126,13 +126,13 @@ impl Reader<'_, '_> {
         let mount = entry.mount.as_ref()?;
         self.refuse(&mount.create, "a filesystem's `create`", "use `wipe_filesystem` and `options`");
         self.list(ExtraKind::Disk, &mount.device, mount.format.as_str());
-        self.context.take(AbsolutePath::parse(&mount.device));
+        let device = self.path(&mount.device, &None);
         let Storage { files, directories, links, .. } = self.storage;
         let used = files.iter().map(|file| &file.filesystem).chain(directories.iter().map(|entry| &entry.filesystem));
         let mut used = used.chain(links.iter().map(|link| &link.filesystem)).flatten();
         let name = given(&entry.name).filter(|name| name.value != "root" && used.any(|used| used.value == name.value));
         let name = self.context.optional(name, |name| Word::parse(name, "filesystem name", "_.-", 64));
-        Some(with(mount, [("path", name.map(|name| mount_point(name.as_str())).into())]))
+        Some(with(mount, [("device", device), ("path", name.map(|name| mount_point(name.as_str())).into())]))
     }
 
     fn path(&mut self, path: &Text, filesystem: &Option<Text>) -> Value {

@@ -37,7 +37,7 @@ impl Context<'_> {
             Some(false) | None => {}
         }
         Some(PartitionTable {
-            device: self.take(single_word(&table.device, "device"))?,
+            device: self.take(device(&table.device))?,
             table_type: table.table_type.map(|table_type| table_type.value),
             shares,
             overwrite: table.overwrite.unwrap_or_default(),
@@ -68,7 +68,7 @@ impl Context<'_> {
             replaces: self.optional(given(&entry.replaceFS), |kind| Word::parse(kind, "filesystem", ".", 16)),
             options: self.each(&entry.extra_opts, |option| single_line(option, "extraOpts")),
             span: entry.device.span,
-            device: self.take(single_word(&entry.device, "device"))?,
+            device: self.take(device(&entry.device))?,
             kind: kind?,
         })
     }
@@ -102,6 +102,12 @@ impl Context<'_> {
         }
         Some(Mount { columns, span: row.span })
     }
+}
+
+/// A path, which Ignition takes only in its simplest form, or one of cloud-init's aliases.
+fn device(text: &Text) -> Result<String, Finding> {
+    let word = single_word(text, "device")?;
+    if word.starts_with('/') { Ok(AbsolutePath::parse(text)?.to_string()) } else { Ok(word) }
 }
 
 fn placement(partition: &Text) -> Result<Placement, Finding> {

@@ -27,6 +27,9 @@ fn node() {
     let unit = |value: &str| spec(&format!("files: [{{path: /etc/systemd/system/a.service,\n  content: 'Environment=A={value}'}}]"));
     let volume = |entries: &str| configuration(&format!("scheduler: {{extraVolumes: [{{hostPath: /a, mountPath: /a, {entries}}}]}}"));
     let user = |entries: &str| cluster(&format!("users: [{{name: ops, {entries}}}]"));
+    let linked = |path: &str| workers(&format!(
+        "format: ignition, kubeadm: {{ignition: {{containerLinuxConfig: {{additionalConfig: 'storage: {{links: [{{path: {path}, target: /b}}]}}'}}}}}}"
+    ));
     prove("node", [
         Case::with(DuplicatePath, spec, "files: [{path: /a}, {path: //a}]", "files: [{path: /a}, {path: /a, append: true}]"),
         Case::with(DuplicatePath, spec, "files: [{path: /etc/hosts/a}]", "files: [{path: /etc/hosts.d/a}]"),
@@ -61,6 +64,10 @@ fn node() {
         Case::with(UnusableAccount, user, "sshAuthorizedKeys: [~/.ssh/id_ed25519.pub]", &format!("sshAuthorizedKeys: ['no-pty {SSH_KEY} me', '# old']")),
         Case::with(UnusableAccount, user, "sshAuthorizedKeys: [ssh-ed25519 AAAA...]", "sshAuthorizedKeys: []"),
         Case::with(UnusableAccount, user, "passwd: hunter2", "passwd: $6$salt$hash"),
+        Case::with(InvalidValue, spec, r#"preKubeadmCommands: ["echo don't"]"#, r#"preKubeadmCommands: ["echo \"don't\" # isn't", "a \\"]"#),
+        Case::with(InvalidValue, spec, r#"postKubeadmCommands: ['echo "a']"#, r#"postKubeadmCommands: ['echo "a', 'b"'], bootCommands: ['cat <<E', "it's", E]"#),
+        Case::with(InvalidName, workers, "network: {interface: 'eth0:1'}", "network: {interface: eth0.1}"),
+        Case::with(DuplicatePath, linked, "/etc/capiler", "/etc/cap"),
         Case::with(UnusableAccount, user, "sudo: true", "sudo: false"),
         Case::with(ExposedKey, user, "\n  sshAuthorizedKeys: [\"-----BEGIN OPENSSH PRIVATE KEY-----\\nb3Bl\"]", ""),
         Case::with(InvalidPath, workers, "podLogsPath: /var/log/pods/a", "podLogsPath: /var/log/pods-a"),
