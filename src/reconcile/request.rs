@@ -28,7 +28,7 @@ pub enum Verb {
 pub enum Answer {
     /// It succeeded, with this JSON.
     Found(Vec<u8>),
-    /// Status 404, or the server has no such kind.
+    /// Status 404 for the object. Not for a kind that discovery lacks: a server that is starting lists only some.
     NotFound,
     /// Status 409.
     Conflict,

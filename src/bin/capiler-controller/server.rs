@@ -27,6 +27,10 @@ impl Kind {
         let is_namespaced = request.namespace().is_some();
         Self { group: request.group(), versions: request.versions(), name: request.kind(), is_namespaced }
     }
+
+    fn at(&self, version: &str) -> GroupVersionKind {
+        GroupVersionKind::gvk(self.group, version, self.name)
+    }
 }
 
 pub struct Server {
@@ -45,7 +49,8 @@ impl Server {
     pub async fn send(&self, request: &Request) -> Answer {
         match tokio::time::timeout(self.patience, self.call(request)).await {
             Ok(Ok(Some(json))) => Answer::Found(json.into_bytes()),
-            Ok(Ok(None)) => Answer::NotFound,
+            // A server that is starting lists only some of its kinds, so this says nothing about the object.
+            Ok(Ok(None)) => Answer::Failed("the server does not list this kind; is its CRD installed?".to_owned()),
             Ok(Err(Error::Api(status))) if status.code == 409 => Answer::Conflict,
             // A 404 that names no object is for the path, as after an upgrade that ends an API version.
             Ok(Err(Error::Api(status))) if status.code == 404 => {
@@ -82,17 +87,28 @@ impl Server {
         self.client.request_text(call.map_err(Error::BuildRequest)?).await.map(Some)
     }
 
-    /// Nothing if the kind is not installed. That is never remembered, as it may be at any moment.
+    /// Nothing if the kind is not listed. That is never remembered, as it may be at any moment.
     pub async fn resource(&self, kind: Kind) -> Result<Option<ApiResource>, Error> {
-        let at = |version| GroupVersionKind::gvk(kind.group, version, kind.name);
         if kind.group.is_empty() {
-            return Ok(Some(ApiResource::from_gvk(&at("v1"))));
+            return Ok(Some(ApiResource::from_gvk(&kind.at("v1"))));
         }
         let known = || self.served.borrow().get(&kind).cloned();
         let _asking = if known().is_none() { Some(self.discovery.lock().await) } else { None };
         if let Some(known) = known() {
             return Ok(Some(known));
         }
+        let mut found = self.discover(kind).await?;
+        // Only a server that is ready can be believed to have none of the versions that we read.
+        if found.as_ref().is_some_and(|resource| !kind.versions.contains(&resource.version.as_str())) {
+            let readiness = http::Request::get("/readyz").body(Vec::new()).map_err(Error::HttpError)?;
+            self.client.request_text(readiness).await?;
+            found = self.discover(kind).await?;
+        }
+        self.served.borrow_mut().extend(found.clone().map(|resource| (kind, resource)));
+        Ok(found)
+    }
+
+    async fn discover(&self, kind: Kind) -> Result<Option<ApiResource>, Error> {
         let groups = self.client.list_api_groups().await?.groups;
         let mut versions: Vec<_> =
             groups.iter().filter(|group| group.name == kind.group).flat_map(|group| &group.versions).collect();
@@ -104,9 +120,7 @@ impl Server {
             if let Some(found) =
                 resources.iter().find(|resource| resource.kind == kind.name && !resource.name.contains('/'))
             {
-                let resource = ApiResource::from_gvk_with_plural(&at(&version.version), &found.name);
-                self.served.borrow_mut().insert(kind, resource.clone());
-                return Ok(Some(resource));
+                return Ok(Some(ApiResource::from_gvk_with_plural(&kind.at(&version.version), &found.name)));
             }
         }
         Ok(None)
@@ -114,5 +128,75 @@ impl Server {
 
     pub fn forget(&self, kind: Kind) {
         self.served.borrow_mut().remove(&kind);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::time::SystemTime;
+
+    use capiler::reconcile::{Pass, Policy, Step};
+    use kube::client::Body;
+    use serde_json::json;
+
+    use super::*;
+
+    const GROUP: &str = "bootstrap.cluster.x-k8s.io";
+
+    /// Lists KubeadmConfig at the `early` versions until it is ready, and at the `late` ones from then on.
+    fn starting(early: &'static [&str], late: &'static [&str]) -> (Server, Arc<AtomicBool>) {
+        let readiness = Arc::new(AtomicBool::new(false));
+        let is_ready = Arc::clone(&readiness);
+        let service = tower::service_fn(move |request: http::Request<Body>| {
+            let is_ready = is_ready.load(Ordering::Relaxed);
+            let versions = if is_ready { late } else { early }
+                .iter()
+                .map(|version| json!({"groupVersion": format!("{GROUP}/{version}"), "version": version}));
+            let (status, body) = match request.uri().path() {
+                "/readyz" => (if is_ready { 200 } else { 500 }, Value::Null),
+                "/apis" => (200, json!({"groups": [{"name": GROUP, "versions": Vec::from_iter(versions)}]})),
+                path if path.contains("/namespaces/") => (200, path.split('/').nth(3).into()),
+                _ => (200, json!({"resources": [{"kind": "KubeadmConfig", "name": "kubeadmconfigs"}]})),
+            };
+            let response = http::Response::builder().status(status).body(Body::from(body.to_string().into_bytes()));
+            std::future::ready(Ok::<_, Infallible>(response.unwrap()))
+        });
+        (Server::new(Client::new(service, "default"), Duration::from_secs(60)), readiness)
+    }
+
+    /// The version at which a config is read before the server is ready, and after. Nothing for a failure.
+    fn versions_read(early: &'static [&str], late: &'static [&str]) -> [Option<String>; 2] {
+        let Step::Send(request) = Pass::new("lab", "cp-1", Policy::new(), SystemTime::now(), [0; 32]).step() else {
+            panic!("a pass begins by reading its config");
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        let (server, readiness) = runtime.block_on(async { starting(early, late) });
+        [false, true].map(|is_ready| {
+            readiness.store(is_ready, Ordering::Relaxed);
+            match runtime.block_on(server.send(&request)) {
+                Answer::Found(json) => Some(serde_json::from_slice(&json).unwrap()),
+                Answer::Failed(_) => None,
+                other => panic!("the config exists, and the answer is {other:?}"),
+            }
+        })
+    }
+
+    #[test]
+    fn a_kind_that_is_not_listed_yet_is_no_missing_object() {
+        assert_eq!(versions_read(&[], &["v1beta2"]), [None, Some("v1beta2".to_owned())]);
+    }
+
+    #[test]
+    fn an_unknown_version_is_used_only_if_a_ready_server_has_no_other() {
+        assert_eq!(versions_read(&["v2"], &["v2", "v1beta1"]), [None, Some("v1beta1".to_owned())]);
+        assert_eq!(versions_read(&["v2"], &["v2"]), [None, Some("v2".to_owned())]);
+    }
+
+    #[test]
+    fn a_known_version_is_used_whether_or_not_the_server_is_ready() {
+        assert_eq!(versions_read(&["v1beta2"], &["v1beta2"]), [Some("v1beta2".to_owned()), Some("v1beta2".to_owned())]);
     }
 }

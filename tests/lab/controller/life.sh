@@ -150,6 +150,19 @@ unusable_workload_cluster_holds_data_back() {
   shows worker-1 Ready ^True
 }
 
+# A server that is starting looks the same, and its Clusters may well have settings.
+unlisted_kind_holds_data_back() {
+  local crd=/apis/apiextensions.k8s.io/v1/customresourcedefinitions/clustersettings.capiler.dev
+  running_cluster unlisted
+  api PATCH $crd "$(api GET $crd | jq '{spec: {versions: [.spec.versions[] | .served = false]}}')" >/dev/null
+  soon lacks capiler.dev api GET /apis
+  add_machine worker-1
+  shows worker-1 DataSecretAvailable '^False RequestFailed: .*ClusterSettings.*is its CRD installed'
+  prints '' secret_writes
+  api PATCH $crd "$(api GET $crd | jq '{spec: {versions: [.spec.versions[] | .served = true]}}')" >/dev/null
+  shows worker-1 Ready ^True
+}
+
 use_kubeconfig() {
   change secrets/lab-kubeconfig "{\"data\": {\"value\": \"$(base64 -w0)\"}}"
 }

@@ -43,6 +43,7 @@ scenario() {
   check '15 MB of unrelated Secrets cost it no memory' ignores_unrelated_secrets
   check 'the shipped RBAC refused it nothing' rbac_was_enough
   check 'a restart of the API server ends as an undisturbed bring-up does' api_server_restarts
+  check 'no data is published while the server does not list ClusterSettings' unlisted_kind_holds_data_back
   check 'no token or secret is in a log, a spec, a condition, an Event or a metric' nothing_leaks
   check 'its logs are JSON, and its metrics count' logs_are_structured
 
