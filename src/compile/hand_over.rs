@@ -29,7 +29,7 @@ impl Model {
         let (mut machines, mut restore) = (Vec::new(), None);
         for machine in self.machines().filter(waits) {
             let (inner, name) = (machine.inner, machine.name());
-            let address = inner.node_ip().map_or_else(|| name.to_owned(), |address| address.to_string());
+            let address = inner.reached_at();
             let (material, serving) = machine.credentials(now)?;
             let keys = machine.bootable_host(material, serving.as_ref()).withheld;
             let encoded = Value::from_iter(keys.iter().map(|file| BASE64_STANDARD.encode(file.content.as_bytes())));

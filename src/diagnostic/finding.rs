@@ -100,7 +100,7 @@ impl Finding {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
     pub(super) list: Vec<Finding>,
-    seen: HashSet<(Code, Span, Box<str>)>,
+    pub(super) seen: HashSet<(Code, Span, Box<str>)>,
     stood_in: BTreeSet<Span>,
     has_gaps: bool,
 }

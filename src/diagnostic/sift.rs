@@ -7,6 +7,8 @@ use super::{Code, Diagnostic, Findings, Report, Span};
 impl Findings {
     pub fn retain(&mut self, is_kept: impl Fn(Code, Span) -> bool) {
         self.list.retain(|finding| is_kept(finding.code, finding.span));
+        // One that was taken back may come again, as with another severity.
+        self.seen.retain(|&(code, span, _)| is_kept(code, span));
     }
 
     pub fn places_of(&self, code: Code) -> HashSet<Span> {

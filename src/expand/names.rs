@@ -8,9 +8,11 @@ use std::fmt::Write;
 
 use sha2::{Digest, Sha256};
 
+use super::layout::Api;
 use super::topology::WorkerKind;
 use super::{name_of, namespace_of};
 use crate::go_template::{self, Template, Value};
+use crate::release::cluster_api::{FORMER_DEFAULTS, V1BETA1_SWITCHES};
 use crate::yaml::{Node, Scalar};
 
 const MAX_LENGTH: usize = 63;
@@ -80,8 +82,8 @@ impl Names {
 }
 
 /// A text that is the same for two trees if a server stores the same for them. Of kubeadm's kinds it stores the same
-/// in both API versions.
-pub(super) fn canonical(node: &Node<'_>, is_kubeadm: bool, out: &mut String) {
+/// in both API versions. `kubeadm` is the version of such a tree.
+pub(super) fn canonical(node: &Node<'_>, kubeadm: Option<Api>, out: &mut String) {
     match node.scalar() {
         Some(Scalar::Text(text)) => _ = write!(out, "{}'{text}", text.len()),
         Some(other) => _ = write!(out, "{other:?}"),
@@ -89,25 +91,32 @@ pub(super) fn canonical(node: &Node<'_>, is_kubeadm: bool, out: &mut String) {
     }
     for item in node.items().unwrap_or_default() {
         out.push('[');
-        canonical(item, is_kubeadm, out);
+        canonical(item, kubeadm, out);
         out.push(']');
     }
     let entries = node.entries().unwrap_or_default().iter().filter(|(_, value)| !value.is_null());
-    canonical_entries(entries.map(|(key, value)| (key.text(), value)).collect(), is_kubeadm, out);
+    canonical_entries(entries.map(|(key, value)| (key.text(), value)).collect(), kubeadm, out);
 }
 
-fn canonical_entries(mut entries: Vec<(Option<&str>, &Node<'_>)>, is_kubeadm: bool, out: &mut String) {
+fn canonical_entries(mut entries: Vec<(Option<&str>, &Node<'_>)>, kubeadm: Option<Api>, out: &mut String) {
     entries.sort_by_key(|(key, _)| *key);
     for (key, value) in entries {
-        let (key, start) = (key.unwrap_or_default(), out.len());
+        let (key, start, is_kubeadm) = (key.unwrap_or_default(), out.len(), kubeadm.is_some());
+        let is_default =
+            |(path, default): &(&str, &str)| path.rsplit('.').next() == Some(key) && value.text() == Some(default);
+        let is_unset =
+            kubeadm == Some(Api::V1Beta1) && V1BETA1_SWITCHES.contains(&key) && value.boolean() == Some(false);
+        if is_unset || is_kubeadm && FORMER_DEFAULTS.iter().any(is_default) {
+            continue;
+        }
         out.extend([key, "{"]);
         match value.items().filter(|_| is_kubeadm && key.ends_with("xtraArgs")) {
             Some(flags) => canonical_entries(
                 flags.iter().filter_map(|flag| Some((flag.text_at("name"), flag.get("value")?))).collect(),
-                true,
+                kubeadm,
                 out,
             ),
-            None => canonical(value, is_kubeadm, out),
+            None => canonical(value, kubeadm, out),
         }
         // No taints at all is not the default taints.
         let is_nothing = is_kubeadm && out.len() == start + key.len() + 1 && key != "taints";

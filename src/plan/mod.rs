@@ -180,7 +180,9 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
                 &mut notes,
             )
         });
-        findings.retain(|code, span| !notes.withdrawn.contains(&(code, span)));
+        if !notes.withdrawn.is_empty() {
+            findings.retain(|code, span| !notes.withdrawn.contains(&(code, span)));
+        }
         findings.append(notes.findings);
         if old.is_some() { &mut past_findings } else { &mut findings }.append(notes.past);
         let (unchecked, is_partial) = (notes.unchecked, notes.is_partial);

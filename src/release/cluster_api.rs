@@ -1,8 +1,42 @@
-//! The releases of Cluster API whose rules a plan follows.
+//! The releases of Cluster API whose rules a plan follows, and what their types make of a KubeadmConfigSpec.
 
 use std::fmt;
 
 use super::split_version;
+
+/// What Cluster API once filled in, and so never counts as a change: `ApplyPreviousKubeadmConfigDefaults` in
+/// `bootstrap/kubeadm/webhooks/admission/kubeadmconfigtemplate.go`.
+pub(crate) const FORMER_DEFAULTS: [(&str, &str); 3] = [
+    ("format", "cloud-config"),
+    ("initConfiguration.nodeRegistration.imagePullPolicy", "IfNotPresent"),
+    ("joinConfiguration.nodeRegistration.imagePullPolicy", "IfNotPresent"),
+];
+
+/// In v1beta1's Go types these are no pointers, so that `false` is stored as nothing.
+pub(crate) const V1BETA1_SWITCHES: [&str; 7] = [
+    "append",
+    "readOnly",
+    "strict",
+    "useExperimentalRetryJoin",
+    "unsafeSkipCAVerification",
+    "insecureSkipTLSVerify",
+    "provideClusterInfo",
+];
+
+/// Nor are these, so they are written wherever their parent is: `api/bootstrap/kubeadm/v1beta1/kubeadm_types.go`.
+pub(crate) const V1BETA1_STRUCTS: [&str; 11] = [
+    "clusterConfiguration.apiServer",
+    "clusterConfiguration.controllerManager",
+    "clusterConfiguration.scheduler",
+    "clusterConfiguration.etcd",
+    "clusterConfiguration.dns",
+    "clusterConfiguration.networking",
+    "initConfiguration.nodeRegistration",
+    "initConfiguration.localAPIEndpoint",
+    "joinConfiguration.nodeRegistration",
+    "joinConfiguration.discovery",
+    "joinConfiguration.controlPlane.localAPIEndpoint",
+];
 
 /// A minor release of Cluster API, for [`PlanOptions::cluster_api`](crate::PlanOptions::cluster_api).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 mod addons;
 mod apis;
-mod cluster_api;
+pub(crate) mod cluster_api;
 pub(crate) mod defaults;
 mod etcd;
 mod history;

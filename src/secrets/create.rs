@@ -106,8 +106,7 @@ pub(crate) fn create_missing(
         let fields = vec![("tls.crt", public.clone()), ("tls.key", key.to_pem().map_err(failed)?)];
         made.push(NewSecret::new(vault, vault.name(destination.shared.suffix()), fields));
         if destination.shared == Shared::ClusterCa {
-            new_signer =
-                parse_bundle(public.as_bytes()).map(|mut bundle| Authority { certificate: bundle.swap_remove(0), key });
+            new_signer = parse_bundle(public.as_bytes()).map(|mut bundle| Authority::new(bundle.swap_remove(0), key));
         }
     }
     // A running cluster would know neither a new encryption key nor a new token.

@@ -313,7 +313,7 @@ fn authority(secret: &Object<Secret>, pair: &KeyPair, now: Time) -> Result<Autho
     if !is_authority(&certificate) {
         return Err(faulty(secret, "holds a certificate that is not a CA").help("use one with `CA:TRUE`"));
     }
-    Ok(Authority { certificate, key })
+    Ok(Authority::new(certificate, key))
 }
 
 /// kubeadm users also keep a certificate here, and the API server takes the key from it.

@@ -349,7 +349,7 @@
       [ "$status" != 11 ] || { say 'run "update.sh confirm" over a new connection' && exit 11; }
     fi
     [ -d "$journal" ] || { say "there is nothing to undo" && exit; }
-    if [ -e "$journal/upgrading" ] || needs lapsed; then fail "this cannot be undone; mend the cause, and run it again" || exit; fi
+    if [ -e "$journal/upgrading" ] || needs lapsed; then fail "this cannot be undone; mend the cause, and run it again" || exit 12; fi
     roll_back
     [ "$1" = undo ]
   }

@@ -275,6 +275,7 @@ finish() {
     [[ $status == 11 || $status == 255 ]] || cat "$work/$1.last" >>"$work/$1.log"
   done
   [ "$status" != 0 ] || return 0
+  [ "$status" != 12 ] || touch "$work/.half-way"
   sed "s/^/$1: /" "$work/$1.log" >&2
   die "$1 was not updated"
 }
@@ -297,7 +298,7 @@ update_one() {
 
 give_up() {
   local name
-  ! grep -qs 'cannot be undone' "$work"/*.log || die "stopped, with a machine half-way"
+  [ ! -e "$work/.half-way" ] || die "stopped, with a machine half-way"
   for name in "${names[@]}"; do
     [[ ${found[$name]:-} != 'done' || ! ${class[$name]} =~ restart|pods|reboot ]] || die "stopped, with some machines updated"
   done

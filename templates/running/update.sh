@@ -1,6 +1,7 @@
 #!/bin/bash
 # Written by capiler plan, for {{ name }} of {{ cluster }}. It may hold secrets. run.sh sends it, or run it there as root:
-#   update.sh [apply]  0 done, 1 failed and rolled back, 3 drift, 11 run "confirm" over a new connection
+#   update.sh [apply]  0 done, 1 failed and rolled back, 3 drift, 11 run "confirm" over a new connection,
+#                      12 failed half-way, past what can be undone
 #   update.sh check    changes nothing: 0 done, 10 pending, 3 drift
 #   update.sh undo     rolls back an update that was cut off
 # It is one function, so that a cut transfer runs nothing.

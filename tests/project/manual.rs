@@ -68,7 +68,7 @@ fn other_commands_use_flags_that_exist() {
         String::from_utf8(help(&[command]).stdout).unwrap().split("Examples:").nth(1).expect(command).to_owned()
     }));
     for line in texts.join("\n").replace("\\\n", "").lines().flat_map(|line| line.split(['|', '>', '#'])) {
-        let line = line.trim().trim_start_matches("run: ").replace("cargo run --release --", "capiler");
+        let line = line.trim().trim_start_matches("run: ").replace("cargo run --", "capiler");
         let Some(words) = line.strip_prefix("capiler ").map(|rest| rest.split_whitespace().collect::<Vec<_>>()) else {
             continue;
         };

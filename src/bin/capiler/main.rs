@@ -33,6 +33,10 @@ use capiler::Schema;
 use clap::Parser;
 use console::Console;
 
+/// A run makes millions of small values. This is a fifth faster than glibc's, and several times faster than musl's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     if let Some(status) = sops::edit_if_asked() {
         return status;

@@ -5,6 +5,7 @@ use super::refused;
 use crate::diagnostic::{Code, Finding, Span};
 use crate::expand::layout::{Api, Section, group_of};
 use crate::expand::library::Library;
+use crate::release::cluster_api::V1BETA1_STRUCTS;
 use crate::yaml::Node;
 
 pub(crate) struct Template<'n, 'a> {
@@ -90,20 +91,12 @@ pub(crate) fn field_below<'k>(field: &str, key: &'k str) -> &'k str {
     if field.ends_with("xtraArgs") { "value" } else { key }
 }
 
-/// Patches see what Go's types write, and in v1beta1 those write every struct that is no pointer:
-/// `api/bootstrap/kubeadm/v1beta1/kubeadm_types.go`.
+/// Patches see what Go's types write, and in v1beta1 those write every struct that is no pointer.
 fn as_stored(mut template: Node<'_>) -> Node<'_> {
-    const PARENTS: [(&str, &[&str]); 3] = [
-        ("clusterConfiguration", &["apiServer", "controllerManager", "scheduler", "etcd", "dns", "networking"]),
-        ("initConfiguration", &["nodeRegistration", "localAPIEndpoint"]),
-        ("joinConfiguration", &["nodeRegistration", "discovery"]),
-    ];
     let path = template.text_at("kind").and_then(config_path).filter(|_| Api::of(&template) == Some(Api::V1Beta1));
     let Some(path) = path else { return template };
-    let sections = PARENTS.iter().map(|(section, inner)| (format!("{path}.{section}"), inner));
-    let sections = sections.filter(|(section, _)| template.at(section).is_some());
-    let parents: Vec<_> =
-        sections.flat_map(|(section, inner)| inner.iter().map(move |name| format!("{section}.{name}"))).collect();
+    let mut parents = Vec::from(V1BETA1_STRUCTS.map(|section| format!("{path}.{section}")));
+    parents.retain(|section| section.rsplit_once('.').is_some_and(|(above, _)| template.at(above).is_some()));
     for parent in [path, "spec.template.metadata"].into_iter().chain(parents.iter().map(String::as_str)) {
         if template.at(parent).is_none() {
             template.insert(parent, Node::empty_map(Span::NONE));

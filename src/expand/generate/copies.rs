@@ -9,6 +9,7 @@ use crate::diagnostic::Code;
 use crate::expand::class::script::Script;
 use crate::expand::class::template::Template;
 use crate::expand::history::Copy;
+use crate::expand::layout::Api;
 use crate::expand::names::{self, Family};
 use crate::expand::namespace_of;
 use crate::expand::topology::Worker;
@@ -107,7 +108,8 @@ impl<'g, 'n, 'a> Generator<'g, 'n, 'a> {
     ) -> Option<Node<'a>> {
         let mut patched = self.patched(template, subject)?;
         let mut content = format!("{} {} ", subject.builtin.as_ref()?.0, template.group_kind());
-        patched.get("spec").into_iter().for_each(|spec| names::canonical(spec, template.is_kubeadm(), &mut content));
+        let kubeadm = Api::of(&patched).filter(|_| template.is_kubeadm());
+        patched.get("spec").into_iter().for_each(|spec| names::canonical(spec, kubeadm, &mut content));
         let (digest, place) =
             (names::suffix(&(content + &subject.stem)), usize::from(builtin.starts_with("bootstrap")));
         let before = subject.before.and_then(|owner| owner.templates[place].as_ref());

@@ -220,7 +220,7 @@ impl<'n, 'a> Schema<'n, 'a> {
                 let mut seen = std::collections::HashSet::new();
                 let is_new = |item| {
                     let mut text = String::new();
-                    crate::expand::names::canonical(item, false, &mut text);
+                    crate::expand::names::canonical(item, None, &mut text);
                     seen.insert(text)
                 };
                 unless(value.items()?.iter().all(is_new), &|| "has an item twice".to_owned())

@@ -99,6 +99,11 @@ impl<'m> Machine<'m> {
         primary.address_of(family).or_else(|| Some(primary.addresses.first().filter(|_| !leased)?.addr()))
     }
 
+    /// What an operator's script connects to.
+    pub fn reached_at(&self) -> String {
+        self.node_ip().map_or_else(|| self.member.name.to_string(), |address| address.to_string())
+    }
+
     /// The kubelet's `node-ip`, unless the user's stands: one address, or two in a dual-stack cluster.
     pub fn node_ip_flag(&self) -> Option<String> {
         let is_written = self.registration().kubelet_extra_args.0.get("node-ip").is_some();

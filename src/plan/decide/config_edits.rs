@@ -5,6 +5,7 @@
 use crate::model::{ObservedMachine, Shape};
 use crate::plan::inventory::management::{Storage, config_spec};
 use crate::release::ClusterApi;
+use crate::release::cluster_api::FORMER_DEFAULTS;
 use crate::yaml::Node;
 
 const CONFIG: &str = "spec.kubeadmConfigSpec";
@@ -18,12 +19,6 @@ const IGNORED: [&str; 4] = [
     "joinConfiguration.discovery",
     "initConfiguration.timeouts.controlPlaneComponentHealthCheckSeconds",
     "joinConfiguration.timeouts.controlPlaneComponentHealthCheckSeconds",
-];
-
-const DEFAULTS: [(&str, &str); 3] = [
-    ("format", "cloud-config"),
-    ("initConfiguration.nodeRegistration.imagePullPolicy", "IfNotPresent"),
-    ("joinConfiguration.nodeRegistration.imagePullPolicy", "IfNotPresent"),
 ];
 
 #[derive(Clone, Copy)]
@@ -106,7 +101,7 @@ impl Comparer {
     fn split(self, config: &Shape) -> (Shape, Shape, Shape) {
         let mut config = config.clone();
         IGNORED.iter().for_each(|path| drop(config.remove(path)));
-        config.remove_defaults(&DEFAULTS);
+        config.remove_defaults(&FORMER_DEFAULTS);
         if self.release.compares_whole_configs() {
             config.remove("clusterConfiguration.controlPlaneEndpoint");
             if self.adds_gate {

@@ -49,6 +49,13 @@ pub(crate) struct Decided<'a> {
     pub successor: Option<Machine<'a>>,
 }
 
+impl<'a> Decided<'a> {
+    /// The machine as it is once it has taken what it takes in place.
+    pub fn updated(&self) -> Machine<'a> {
+        self.counterpart.unwrap_or(self.machine)
+    }
+}
+
 impl<'a> Deref for Decided<'a> {
     type Target = Existing<'a>;
 

@@ -37,7 +37,7 @@ impl<'a> Triggers<'a> {
         let release = management.release;
         let configs = old.object.as_ref().zip(new.object.as_ref()).filter(|_| is_control_plane).map(|(old, new)| {
             let adds_gate = [old_pool, new_pool].iter().any(|pool| pool.version.gets_local_kubelet_gate());
-            (Comparer { release, adds_gate }, [old, new].map(|object| Storage::config_of(object, release)))
+            (Comparer { release, adds_gate }, Storage::edited(old, new, release))
         });
         let edits = configs.as_ref().map(|(comparer, [old, new])| comparer.edits(old, new)).unwrap_or_default();
         let (references, causes) = (Vec::new(), Causes::new(old, new));

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::Side;
 use crate::model::{Duration, Fields, Observed, Shape, config_spec_path};
 use crate::release::ClusterApi;
+use crate::release::cluster_api::V1BETA1_SWITCHES;
 
 /// What v1beta2 has no place for: `bootstrap/kubeadm/webhooks/conversion/kubeadmconfig.go`.
 const DISCARDED: [&str; 10] = [
@@ -22,18 +23,7 @@ const DISCARDED: [&str; 10] = [
     "useExperimentalRetryJoin",
 ];
 
-/// In v1beta1's Go types these are no pointers, so that `false` is stored as nothing.
-const PLAIN_SWITCHES: [&str; 7] = [
-    "append",
-    "readOnly",
-    "strict",
-    "useExperimentalRetryJoin",
-    "unsafeSkipCAVerification",
-    "insecureSkipTLSVerify",
-    "provideClusterInfo",
-];
-
-/// And these are pointers, so that an empty one is kept until it is converted.
+/// In v1beta1's Go types these are pointers, so that an empty one is kept until it is converted.
 const POINTERS: [&str; 19] = [
     "clusterConfiguration",
     "initConfiguration",
@@ -113,6 +103,21 @@ impl Storage {
         Self { release, is_v1beta2: object.is_v1beta2() }.config(config_spec(object))
     }
 
+    /// An object's before and after an edit. An edit at v1beta1 cannot remove a timeout, which conversion brings back:
+    /// `RestoreKubeadmConfigSpec` in `bootstrap/kubeadm/webhooks/conversion/kubeadmconfig.go`.
+    pub fn edited(old: &Fields, new: &Fields, release: ClusterApi) -> [Shape; 2] {
+        let [before, mut after] = [old, new].map(|object| Self::config_of(object, release));
+        for path in ["initConfiguration.timeouts", "joinConfiguration.timeouts"] {
+            let Some(Shape::Map(timeouts)) = before.at(path).filter(|_| !new.is_v1beta2()) else { continue };
+            for (name, seconds) in timeouts {
+                let path = format!("{path}.{name}");
+                let written = after.remove(&path);
+                after.insert(&path, written.unwrap_or_else(|| seconds.clone()));
+            }
+        }
+        [before, after]
+    }
+
     pub fn config(self, spec: Option<&Fields>) -> Shape {
         let mut config = spec.and_then(|spec| self.field("", spec)).unwrap_or_default();
         if !self.release.stores_v1beta2() {
@@ -151,7 +156,7 @@ impl Storage {
         let text = node.text()?;
         let duration = Some(text).filter(|_| ["timeout", "timeoutForControlPlane", "ttl"].contains(&key));
         Some(Shape::Text(match (node.boolean(), duration.and_then(Duration::parse)) {
-            (Some(false), _) if !self.is_v1beta2 && PLAIN_SWITCHES.contains(&key) => return None,
+            (Some(false), _) if !self.is_v1beta2 && V1BETA1_SWITCHES.contains(&key) => return None,
             (Some(switch), _) => switch.to_string(),
             (_, Some(duration)) if self.release.stores_v1beta2() => duration.seconds.trunc().to_string(),
             (_, Some(duration)) => duration.seconds.to_string(),

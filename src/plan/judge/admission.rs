@@ -7,6 +7,7 @@ use crate::plan::inventory::Side;
 use crate::plan::inventory::management::{ManagementCluster, Storage, config_spec, lacking_field};
 use crate::plan::notes::Notes;
 use crate::release::ClusterApi;
+use crate::release::cluster_api::V1BETA1_STRUCTS;
 
 /// The fields of a `kubeadmConfigSpec` that are not on the list of `ValidateUpdate`, in
 /// `controlplane/kubeadm/webhooks/admission/kubeadmcontrolplane.go`. Conversion discards those that only v1.10 sees.
@@ -55,6 +56,23 @@ pub(super) fn check_update(
         };
         notes.report(finding);
     }
+    if new.cluster.pools[0].managed().is_some_and(|owner| owner.origin.is_some()) && release.stores_v1beta2() {
+        notes.extend(stuck_topology(objects, release));
+    }
+}
+
+/// Conversion always gives such a section back, so a server-side apply that removes one leaves it null, which the schema refuses.
+fn stuck_topology((old, new): (&Fields, &Fields), release: ClusterApi) -> Option<Finding> {
+    let written = Storage { release: ClusterApi::OLDEST, is_v1beta2: false };
+    let [before, after] = [old, new].map(|object| written.config(config_spec(object).filter(|_| !object.is_v1beta2())));
+    let path = V1BETA1_STRUCTS.into_iter().find(|path| {
+        let has_parent = path.rsplit_once('.').is_some_and(|(parent, _)| after.at(parent).is_some());
+        has_parent && before.at(path).is_some() && after.at(path).is_none()
+    })?;
+    let span = config_spec(new).and_then(|spec| spec.key_span(path.split('.').next()?)).unwrap_or(new.name_span());
+    let message =
+        format!("under Cluster API {release}, a topology cannot remove a whole `{path}` at v1beta1, and stops");
+    Some(refusal(span, message, "keep one of its fields, with the default value"))
 }
 
 /// Each path, with its place, what happens to it, and the fix.
@@ -63,7 +81,7 @@ fn refused(
     release: ClusterApi,
     is_reported: bool,
 ) -> Vec<(&'static str, Span, String, String)> {
-    let [before, after] = [old, new].map(|object| Storage::config_of(object, release));
+    let [before, after] = Storage::edited(old, new, release);
     let is_oldest = !release.stores_v1beta2();
     let span = |path| config_spec(new).and_then(|spec| spec.key_span(path)).unwrap_or(new.name_span());
     let local = is_oldest.then_some(("clusterConfiguration.etcd.local", ""));

@@ -14,7 +14,7 @@ pub(super) fn back_up(moves: &Moves<'_>, steps: &mut Steps<'_>) {
 pub(super) fn add<'m>(machines: impl Iterator<Item = &'m Decided<'m>>, steps: &mut Steps<'_>) {
     let machines: Vec<_> = machines.filter(|one| one.verdict.has_script).collect();
     for pool in machines.chunk_by(|a, b| a.counterpart.map(|own| own.pool.id) == b.counterpart.map(|own| own.pool.id)) {
-        let machine = pool[0].counterpart.unwrap_or(pool[0].machine);
+        let machine = pool[0].updated();
         // What disturbs no pod needs one canary, and no more care.
         let is_harmless =
             |one: &&Decided<'_>| !one.verdict.acts.iter().any(|act| matches!(act, Act::Health | Act::Hook(_)));

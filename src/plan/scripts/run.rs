@@ -64,7 +64,7 @@ pub(super) fn script(
                 }
                 Deed::Node(index) => {
                     let one = &moves.machines[*index];
-                    lines.extend(edit_node(one.machine, one.counterpart.unwrap_or(one.machine)));
+                    lines.extend(edit_node(one.machine, one.updated()));
                 }
                 Deed::Update => {}
             }
@@ -72,11 +72,10 @@ pub(super) fn script(
     }
     let is_stored = |map: &&Stored| **map != Stored::KUBE_PROXY;
     let machines = moves.machines.iter().filter(|one| one.action != Action::Delete).map(|one| {
-        let machine = one.counterpart.unwrap_or(one.machine);
-        let address = machine.node_ip().map_or_else(|| machine.member.name.to_string(), |address| address.to_string());
+        let machine = one.updated();
         let class =
             if one.action == Action::Replace { "new" } else { one.verdict.class.map_or("none", |class| class.name()) };
-        line([machine.member.name.as_str(), &address, &node_name(machine), machine.role.name(), class])
+        line([machine.member.name.as_str(), &machine.reached_at(), &node_name(machine), machine.role.name(), class])
     });
     let authority = authority(material);
     let context = context! {

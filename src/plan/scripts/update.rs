@@ -28,7 +28,7 @@ pub(super) struct Writer<'w, 'a> {
 impl Writer<'_, '_> {
     /// `leads` is for the one control plane that runs `kubeadm upgrade apply`.
     pub fn script(&self, one: &Decided<'_>, leads: bool) -> Result<Script, Findings> {
-        let new = one.counterpart.unwrap_or(one.machine);
+        let new = one.updated();
         // One that is kept is as the new manifests have it, whichever it was made from.
         let (old, side) = if one.action == Action::Update { (one.machine, 0) } else { (new, 1) };
         let serving =

@@ -3,10 +3,13 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use ring::rand::SystemRandom;
+use ring::signature::RSA_PKCS1_SHA256;
+use rsa::pkcs1::EncodeRsaPrivateKey;
 use sha2::{Digest, Sha256};
 use x509_cert::builder::profile::BuilderProfile;
 use x509_cert::builder::{Builder, CertificateBuilder};
-use x509_cert::der::asn1::{Ia5String, OctetString};
+use x509_cert::der::asn1::{BitString, Ia5String, OctetString};
 use x509_cert::der::oid::db::rfc5280::{ID_KP_CLIENT_AUTH, ID_KP_SERVER_AUTH};
 use x509_cert::der::{DateTime, Decode, Encode};
 use x509_cert::ext::Extension;
@@ -52,7 +55,9 @@ pub(crate) fn public_key_hash(certificate: &Certificate) -> String {
 /// A CA that can sign.
 pub(crate) struct Authority {
     pub certificate: Certificate,
-    pub key: PrivateKey,
+    key: PrivateKey,
+    /// The same key, if it is RSA of a size that `ring` takes. That gives the same signatures, four times as fast.
+    quick: Option<ring::rsa::KeyPair>,
 }
 
 /// What a leaf certificate is for.
@@ -74,10 +79,15 @@ pub(crate) fn self_sign(
     builder.add_extension((true, &BasicConstraints { ca: true, path_len_constraint: Some(0) }))?;
     builder.add_extension((true, &usage(key, Some(KeyUsages::KeyCertSign))))?;
     builder.add_extension((false, &SubjectKeyIdentifier(OctetString::new(&identifier[..20])?)))?;
-    finish(builder, key)
+    finish(builder, key, None)
 }
 
 impl Authority {
+    pub fn new(certificate: Certificate, key: PrivateKey) -> Self {
+        let der = if let PrivateKey::Rsa(key) = &key { key.to_pkcs1_der().ok() } else { None };
+        Self { certificate, key, quick: der.and_then(|der| ring::rsa::KeyPair::from_der(der.as_bytes()).ok()) }
+    }
+
     /// A certificate for `key`, in PEM. It ends no later than the CA does.
     pub fn issue(
         &self,
@@ -111,7 +121,7 @@ impl Authority {
             let all = names.chain(addresses.iter().map(|&address| Ok(address.into()))).collect::<Result<_, _>>()?;
             builder.add_extension((false, &SubjectAltName(all)))?;
         }
-        finish(builder, &self.key)
+        finish(builder, &self.key, self.quick.as_ref())
     }
 }
 
@@ -137,9 +147,25 @@ fn start(
     Ok(CertificateBuilder::new(names, SerialNumber::new(&random_bytes::<16>(random))?, validity, key.public_key()?)?)
 }
 
-fn finish(builder: CertificateBuilder<Names>, signer: &PrivateKey) -> Result<String, CryptoError> {
+fn finish(
+    mut builder: CertificateBuilder<Names>,
+    signer: &PrivateKey,
+    quick: Option<&ring::rsa::KeyPair>,
+) -> Result<String, CryptoError> {
     let certificate = match signer {
-        PrivateKey::Rsa(key) => builder.build(&rsa::pkcs1v15::SigningKey::<Sha256>::new((**key).clone()))?,
+        PrivateKey::Rsa(key) => {
+            let key = rsa::pkcs1v15::SigningKey::<Sha256>::new((**key).clone());
+            if let Some(quick) = quick {
+                let mut signature = vec![0; quick.public().modulus_len()];
+                // This padding takes nothing from the random source.
+                let signed =
+                    quick.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), &builder.finalize(&key)?, &mut signature);
+                signed.map_err(|_| CryptoError)?;
+                builder.assemble(BitString::from_bytes(&signature)?, &key)?
+            } else {
+                builder.build(&key)?
+            }
+        }
         PrivateKey::P256(key) => builder.build::<_, p256::ecdsa::DerSignature>(&p256::ecdsa::SigningKey::from(key))?,
         PrivateKey::P384(key) => builder.build::<_, p384::ecdsa::DerSignature>(&p384::ecdsa::SigningKey::from(key))?,
     };
@@ -168,5 +194,28 @@ impl BuilderProfile for Names {
         _: &TbsCertificate,
     ) -> x509_cert::builder::Result<Vec<Extension>> {
         Ok(Vec::new())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::kubeadm::KeyAlgorithm;
+    use crate::secrets::seeded;
+
+    #[test]
+    fn both_libraries_sign_the_same_bytes() {
+        let (now, random) = (1_800_000_000, &mut seeded([1; 32]));
+        let key = PrivateKey::generate(KeyAlgorithm::Rsa2048, random).ok().unwrap();
+        let own = parse_bundle(self_sign(&key, now, 9000, random).ok().unwrap().as_bytes()).unwrap().remove(0);
+        let mut authority = Authority::new(own, key);
+        let leaf_key = PrivateKey::generate(KeyAlgorithm::EcdsaP256, random).ok().unwrap();
+        let issue = |authority: &Authority| {
+            let leaf = Leaf::Server { names: &["a"], addresses: &[] };
+            [1, 2, 3].map(|seed| authority.issue(&leaf, &leaf_key, now, 900, &mut seeded([seed; 32])).ok().unwrap())
+        };
+        let quick = issue(&authority);
+        assert!(authority.quick.take().is_some());
+        assert_eq!(issue(&authority), quick);
     }
 }

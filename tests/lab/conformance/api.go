@@ -149,6 +149,10 @@ func (s *server) addNamespace(namespace string) {
 func (s *server) addSecret(namespace, cluster, suffix string, data map[string][]byte) {
 	secret := newObject("v1", "Secret", namespace, cluster+"-"+suffix)
 	set(secret, "metadata.labels", object{clusterLabel: cluster})
+	if suffix == "apiserver-etcd-client" {
+		// clusterctl finds the others by their names.
+		set(secret, "metadata.labels", object{clusterLabel: cluster, "clusterctl.cluster.x-k8s.io/move": ""})
+	}
 	secret["data"] = data
 	s.ensure(secret)
 }

@@ -191,6 +191,11 @@ func (c *subject) currentSpecs() string {
 func (c *subject) settle(old, next []object) (found verdict, why string) {
 	var last string
 	var since time.Time
+	if c.hasClass {
+		// Nothing watches a class's templates, so an edit of one waits for the Cluster's next pass.
+		nudge := object{"annotations": object{"lab/settling": time.Now().Format(time.RFC3339Nano)}}
+		c.patch(c.one("Cluster", c.namespace, "lab"), object{"metadata": nudge})
+	}
 	await(2*time.Minute, func() string {
 		found, why = "", ""
 		signature, machines := "", c.all("Machine", c.namespace)

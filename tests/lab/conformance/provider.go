@@ -211,7 +211,11 @@ func (w *pretence) boot(owner object, userdata string) string {
 	node := newObject("v1", "Node", "", host)
 	node["spec"] = object{"providerID": "lab://" + host}
 	ready := []object{{"type": "Ready", "status": "True"}}
-	node["status"] = object{"conditions": ready, "nodeInfo": object{"kubeletVersion": text(machineSpec(owner), "version")}}
+	healthy := ready
+	for _, kind := range []string{"MemoryPressure", "DiskPressure", "PIDPressure"} {
+		healthy = append(healthy, object{"type": kind, "status": "False"})
+	}
+	node["status"] = object{"conditions": healthy, "nodeInfo": object{"kubeletVersion": text(machineSpec(owner), "version")}}
 	if _, isControlPlane := label(owner, controlPlaneLabel); isControlPlane {
 		const role = "node-role.kubernetes.io/control-plane"
 		set(node, "metadata.labels", object{role: ""})

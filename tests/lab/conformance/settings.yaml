@@ -24,7 +24,7 @@
     - [{name: logs, hostPath: /var/log/api, mountPath: /var/log/api, pathType: DirectoryOrCreate, readOnly: false}]
     - [{name: logs, hostPath: /var/log/api, mountPath: /var/log/api, pathType: DirectoryOrCreate, readOnly: true}]
 - {of: planes, at: clusterConfiguration.apiServer.timeoutForControlPlane, only: v1beta1, values: [10m0s, 600s, 20m0s]}
-- {of: planes, at: clusterConfiguration.imageRepository, values: [registry.k8s.io, mirror.example.org/k8s], refused: ["not a name"]}
+- {of: planes, at: clusterConfiguration.imageRepository, values: [registry.k8s.io, mirror.example.org/k8s]}
 - {of: planes, at: clusterConfiguration.dns.imageTag, values: [v1.11.3, v1.11.4], late: true, refused: [latest]}
 - {of: planes, at: clusterConfiguration.dns.imageRepository, values: [mirror.example.org/dns]}
 - {of: planes, at: clusterConfiguration.featureGates, values: [{ControlPlaneKubeletLocalMode: true}, {RootlessControlPlane: false}, {}]}

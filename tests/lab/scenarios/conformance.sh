@@ -50,6 +50,8 @@ scenario() {
       boot | expansion) servers=(6443) ;;
       *) servers=(6443 6444) ;;
     esac
+    # Go's servers otherwise spend a third of their time on garbage. A comparison of speed leaves them as they come.
+    if [[ $part == speed || $part == boot ]]; then unset GOGC; else export GOGC=400; fi
     start_api_servers "${servers[@]}" &>servers.log
     if [[ $part == boot ]]; then
       use_manifests conformance.yaml
