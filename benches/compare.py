@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Times capiler beside Helm, talosctl and cp in one run, and prints the tables of docs/performance.md.
+"""Times capiler beside Helm, talosctl, cp and its last release in one run, and prints the table of docs/performance.md.
 
 Helm and talosctl are taken from PATH, or else installed from conda-forge with micromamba.
-$CAPILER names a binary to use in place of a release build. Exits with 1 if a target is missed.
+$CAPILER names a binary to use in place of a release build, and $CAPILER_RELEASED one in place of a build of the last
+release. Exits with 1 if a target is missed.
 """
 
 import os
@@ -21,6 +22,7 @@ import manifests
 
 ROOT = Path(__file__).resolve().parent.parent
 NODES = 5000
+RELEASE = "47ebcfa"
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Figure:
 
 def run_once(job: Job) -> Figure:
     if job.output:
-        shutil.rmtree(job.output, ignore_errors=True)
+        subprocess.run(["rm", "-rf", job.output], check=True)
         os.sync()
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
@@ -95,14 +97,13 @@ def against_helm() -> bool:
         "`render`, 5,000 nodes to standard output",
         f"{a}, {printed_bytes(ours) // NODES:,} bytes a node",
         f"Helm: {b}, {printed_bytes(helm) // NODES:,} bytes a node",
-        f"{speed:.1f} times as fast (10), in {memory:.2f} of the memory (0.25)",
-        speed >= 10 and memory <= 0.25,
+        f"{speed:.1f} times as fast (30), in {memory:.2f} of the memory (0.10)",
+        speed >= 30 and round(memory, 2) <= 0.1,
     )
 
 
 def against_copying() -> bool:
-    keys = run_once(Job("capiler secrets create large.yaml --secrets large.secrets"))
-    print(f"making {NODES} nodes' keys took {keys}", file=sys.stderr)
+    run_once(Job("capiler secrets create large.yaml --secrets large.secrets"))
     ours = Job("capiler render large.yaml --secrets large.secrets --output-dir out", "out")
     a, b = measure(5, ours, Job("cp -r out copy", "copy"))
     ratio = a.milliseconds / b.milliseconds
@@ -110,8 +111,8 @@ def against_copying() -> bool:
         "The same, bootable, to files",
         f"{a}, {written_bytes('out') // NODES:,} bytes a node",
         f"`cp -r` of that: {b.milliseconds:,.0f} ms",
-        f"{ratio:.1f} times as long (3)",
-        ratio <= 3,
+        f"{ratio:.1f} times as long (1.3)",
+        round(ratio, 1) <= 1.3,
     )
 
 
@@ -126,9 +127,19 @@ def against_talos() -> bool:
         "Five nodes, bootable, to files",
         f"{a.milliseconds:.1f} ms, {written_bytes('small') // 5:,} bytes a node",
         f"`talosctl gen config`: {b.milliseconds:.1f} ms, {written_bytes('talos') // 2:,} bytes a role",
-        f"{speed:.1f} times as fast (5)",
-        speed >= 5,
+        f"{speed:.1f} times as fast (10.7)",
+        speed >= 10.7,
     )
+
+
+def against_release(case: str, arguments: str, output: str = "") -> bool:
+    a, b = measure(5, Job(f"capiler {arguments}", output), Job(f"released {arguments}", output))
+    speed = b.milliseconds / a.milliseconds
+    return row(case, str(a), f"0.1.0: {b}", f"{speed:.1f} times as fast (2)", speed >= 2)
+
+
+def making_keys() -> bool:
+    return against_release("Keys for 5,000 nodes", "secrets create large.yaml --secrets new.secrets", "new.secrets")
 
 
 def jobs_for(clusters: int, nodes: int) -> dict[str, Job]:
@@ -177,21 +188,36 @@ def searching() -> bool:
     return row(case, str(a), f"`grep -r`: {b.milliseconds:,.0f} ms", f"{ratio:.1f} times as long (4)", ratio <= 4)
 
 
-def growth(case: str, smaller: dict[str, Job], larger: dict[str, Job]) -> bool:
+def growth(case: str, smaller: dict[str, Job], larger: dict[str, Job], plan_limit: int = 0) -> bool:
     results = []
     for command, job in smaller.items():
         a, b = measure(5, larger[command], job)
         longer, bigger = a.milliseconds / b.milliseconds, a.mebibytes / b.mebibytes
         result = f"{longer:.1f} times the time, {bigger:.1f} times the memory (12)"
-        results.append(row(f"`{command}`, {case}", str(a), f"a tenth: {b}", result, max(longer, bigger) <= 12))
+        is_met = max(longer, bigger) <= 12
+        if command == "plan" and plan_limit:
+            result += f"; {a.mebibytes:,.0f} MiB ({plan_limit})"
+            is_met = is_met and a.mebibytes <= plan_limit
+        results.append(row(f"`{command}`, {case}", str(a), f"a tenth: {b}", result, is_met))
     return all(results)
 
 
+def build(source: Path) -> Path:
+    subprocess.run(["cargo", "build", "--release", "--target-dir", "target"], cwd=source, check=True)
+    return source / "target/release/capiler"
+
+
+def build_release() -> Path:
+    source = ROOT / "target/released"
+    source.mkdir(parents=True, exist_ok=True)
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
+    return build(source)
+
+
 def install_programs(directory: Path) -> None:
-    built = os.environ.get("CAPILER")
-    if not built:
-        subprocess.run(["cargo", "build", "--release", "--target-dir", "target"], cwd=ROOT, check=True)
-    (directory / "capiler").symlink_to(Path(built or ROOT / "target/release/capiler").resolve())
+    (directory / "capiler").symlink_to(Path(os.environ.get("CAPILER") or build(ROOT)).resolve())
+    (directory / "released").symlink_to(Path(os.environ.get("CAPILER_RELEASED") or build_release()).resolve())
     peers = ROOT / "target/peers"
     os.environ["PATH"] = os.pathsep.join([str(directory), os.environ["PATH"], str(peers / "bin")])
     if not (shutil.which("helm") and shutil.which("talosctl")):
@@ -204,16 +230,19 @@ def main() -> None:
         install_programs(Path(directory))
         os.chdir(directory)
         write("large.yaml", manifests.vsphere(1, NODES))
+        write("many.yaml", manifests.vsphere(1000, 10))
         print("| Case | capiler | Beside it | Result (target) | |\n|---|---|---|---|---|")
         results = [
             against_helm(),
             against_copying(),
             against_talos(),
+            against_release("`render`, 1,000 clusters of 10", "render many.yaml"),
+            making_keys(),
             planning(),
             scripting(),
             classes(),
             searching(),
-            growth("50,000 nodes", jobs_for(1, NODES), jobs_for(1, 10 * NODES)),
+            growth("50,000 nodes", jobs_for(1, NODES), jobs_for(1, 10 * NODES), plan_limit=400),
             growth("1,000 clusters of 10", jobs_for(100, 10), jobs_for(1000, 10)),
         ]
     sys.exit(0 if all(results) else 1)

@@ -43,8 +43,8 @@ spec:
       schema:
         openAPIV3Schema:
           type: array
-          items: {type: string}
-          x-kubernetes-validations: [{rule: size(self) != 2, message: two servers cannot outvote each other}]
+          maxItems: 8
+          items: {type: string, maxLength: 253, x-kubernetes-validations: [{rule: self.contains('.'), message: give its whole name}]}
   patches:
     - name: endpoint
       definitions:

@@ -26,6 +26,8 @@
 //! ```
 
 // In the order of the data's flow. A module imports only from those above it.
+mod memo;
+
 mod mask;
 
 mod diagnostic;

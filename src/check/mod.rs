@@ -12,29 +12,46 @@ mod version;
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
+use rayon::prelude::*;
+
 use self::cluster::{catalog, endpoint, identity, keepalived, ranges, rollout, skew, stored};
 use self::files::{commands, keys, wiring};
 use self::kubeadm::{kubelet, node_sections, patches, placeholders};
 use self::node::{coreos, disks, format, links, nics, software, storage, users};
 use crate::diagnostic::{Code, Findings, Span};
 use crate::host::{self, Inputs, Likeness, Purpose};
-use crate::model::{Cluster, Role};
+use crate::model::{Cluster, Machine, Role};
 use crate::release::KubernetesVersion;
 use crate::secrets::{Disclosure, Material, StandIn, Vault};
 
-pub(crate) fn check(cluster: &Cluster, stand_ins: &Material, findings: &mut Findings) {
+/// Each cluster comes with its stand-ins.
+pub(crate) fn check(clusters: &[(&Cluster, &Material)], findings: &mut Findings) {
+    // Some at a time, since each may have any number of findings.
+    for batch in clusters.chunks(64) {
+        let judge = |&(cluster, stand_ins): &(&Cluster, &Material)| {
+            let mut faults = findings.branch();
+            check_soundness(cluster, stand_ins, &mut faults);
+            (faults, verdicts(cluster, stand_ins))
+        };
+        for (faults, mut verdicts) in batch.par_iter().map(judge).collect::<Vec<_>>() {
+            findings.append(faults);
+            if findings.has_gaps() {
+                // These count machines or disks, or need the endpoint, and would only echo an error.
+                verdicts.remove(&[Code::EvenControlPlanes, Code::UnreachableVip, Code::MissingDisk]);
+            }
+            findings.append_verdicts(verdicts);
+        }
+    }
+}
+
+/// What would leave no correct userdata.
+fn check_soundness(cluster: &Cluster, stand_ins: &Material, findings: &mut Findings) {
     identity::check(cluster, findings);
     for pool in &cluster.pools {
         format::check(cluster, pool, findings);
         disks::check(pool, findings);
     }
     check_hosts(cluster, stand_ins, findings);
-    let mut verdicts = verdicts(cluster, stand_ins);
-    if findings.has_gaps() {
-        // These count machines or disks, or need the endpoint, and would only echo an error.
-        verdicts.remove(&[Code::EvenControlPlanes, Code::UnreachableVip, Code::MissingDisk]);
-    }
-    findings.append_verdicts(verdicts);
 }
 
 /// The rules that hold a cluster against the key material that it is to boot with.
@@ -99,9 +116,11 @@ fn check_hosts(cluster: &Cluster, material: &Material, findings: &mut Findings) 
     let serving = StandIn::Label.pair(cluster.kubelet_key, 0);
     // The first machine's successor will join, even where no other control plane does today.
     let init = cluster.machines().next().filter(|machine| machine.role == Role::Init);
-    let mut shapes = HashSet::new();
-    for machine in init.into_iter().chain(cluster.places()) {
-        if shapes.insert((machine.pool.id, machine.role, Likeness::of(machine).shape)) {
+    let machines: Vec<_> = init.into_iter().chain(cluster.places()).collect();
+    let (mut shapes, shape) = (HashSet::new(), |one: &Machine<'_>| (one.pool.id, one.role, Likeness::of(*one).shape));
+    for batch in machines.chunks(1024) {
+        let own: Vec<_> = batch.par_iter().with_min_len(64).map(shape).collect();
+        for machine in batch.iter().zip(own).filter_map(|(&machine, own)| shapes.insert(own).then_some(machine)) {
             let serving = machine.needs_serving_certificate().then_some(&serving);
             let inputs = Inputs { material, serving, disclosure: Disclosure::All, purpose: Purpose::Boot };
             let host = host::build(machine, inputs, findings);

@@ -100,7 +100,7 @@ impl Loaded {
         let mut is_whole =
             !has_gap && findings.errors().all(|(code, is_allowable)| is_allowable || HARMLESS.contains(&code));
         if depth != Depth::Resolved {
-            clusters.iter().for_each(|entry| check(&entry.cluster, &entry.stand_ins, &mut findings));
+            check(&Vec::from_iter(clusters.iter().map(|entry| (&entry.cluster, &entry.stand_ins))), &mut findings);
             check_across(clusters.iter().map(|entry| &entry.cluster), &mut findings);
         }
         for Entry { cluster, .. } in clusters.iter().filter(|_| options.request.is_bootable) {

@@ -193,7 +193,7 @@ impl<'m> Machine<'m> {
             .map_err(|oversize| self.too_large(&host, &oversize))?;
         let manifests = [
             ("node-patch.yaml", kubeadm::node_patch(machine)),
-            ("module-info.yaml", host::module_info(machine.cluster).filter(|_| machine.role == Role::Init)),
+            ("module-info.yaml", (machine.role == Role::Init).then(|| host::module_info(machine.cluster)).flatten()),
         ];
         let manifests = manifests.into_iter().filter_map(|(name, document)| {
             Some((name, write_document(&inputs.disclosure.settings(document?)).into_bytes()))

@@ -82,6 +82,13 @@ pub(super) fn hide_in_message(message: &str, sources: &Sources, span: Span) -> S
     mask::hide(&parts.collect::<Vec<_>>().join("`")).into_owned()
 }
 
+/// Does the slow part of an excerpt, which other threads can do too.
+pub(super) fn search_ahead(sources: &Sources, span: Span) {
+    if let Some(file) = sources.file_at(span) {
+        _ = file.recognised.within(file.written(), file.written_range(span));
+    }
+}
+
 type Secret = (Range<usize>, Kind);
 
 /// The secrets in a file that no field's name marks. A block is searched when a diagnostic first points into it.

@@ -103,9 +103,15 @@ pub(crate) struct Findings {
     pub(super) seen: HashSet<(Code, Span, Box<str>)>,
     stood_in: BTreeSet<Span>,
     has_gaps: bool,
+    follows_errors: bool,
 }
 
 impl Findings {
+    /// For work on another thread, whose findings are then appended to these.
+    pub fn branch(&self) -> Self {
+        Self { follows_errors: self.has_errors(), ..Self::default() }
+    }
+
     pub fn push(&mut self, finding: Finding) {
         let is_consequence = self.stood_in.contains(&finding.span);
         if !is_consequence {
@@ -206,7 +212,7 @@ impl Findings {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.list.iter().any(Finding::is_error)
+        self.follows_errors || self.list.iter().any(Finding::is_error)
     }
 }
 

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use rayon::prelude::*;
 
-use super::excerpt::{Excerpt, hide_in_message};
+use super::excerpt::{Excerpt, hide_in_message, search_ahead};
 use super::printable::{printable, printable_in_place};
 use super::stamp::ByCluster;
 use super::{Code, Finding, Findings, Sources};
@@ -141,8 +142,9 @@ impl Report {
                 help: finding.help.as_deref().map(shown),
             }
         };
-        let mut located = ByCluster::default();
-        for finding in findings.grouped() {
+        let (grouped, mut located) = (findings.grouped(), ByCluster::default());
+        grouped.par_iter().with_min_len(16).for_each(|finding| search_ahead(sources, finding.span));
+        for finding in grouped {
             located.add(finding, sources, |finding| sources.allowances.apply(finding).map(locate));
         }
         Self { diagnostics: located.into_diagnostics() }

@@ -2,7 +2,21 @@
 
 use std::collections::HashSet;
 
-use super::{Code, Diagnostic, Findings, Report, Span};
+use super::{Code, Diagnostic, Finding, Findings, Report, Severity, Span};
+
+impl Finding {
+    pub fn key(&self) -> (Code, Span) {
+        (self.code, self.span)
+    }
+
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        self.message == other.message
+    }
+
+    pub fn into_error(self) -> Self {
+        Self { severity: Severity::Error, ..self }
+    }
+}
 
 impl Findings {
     pub fn retain(&mut self, is_kept: impl Fn(Code, Span) -> bool) {

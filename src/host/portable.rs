@@ -8,7 +8,7 @@ use minijinja::context;
 use super::builder::Builder;
 use super::network::names::RESOLV_CONF;
 use super::network::network_files;
-use super::template::{fixed, render};
+use super::template::{fixed, render, render_shared};
 use super::{Command, Content, File, Host, Origin, Timing};
 use crate::model::{Format, Machine, Mode, Mount, Paths, Role, has_virtual_device, shell_word};
 
@@ -109,7 +109,7 @@ fn for_ignition(builder: &mut Builder<'_, '_>) {
     }
     let script = script("#!/bin/bash", &builder.host.commands);
     builder.add_text(SCRIPTS[1], script, Mode::PRIVATE_PROGRAM, origin);
-    builder.add_enabled_unit("kubeadm.service", render("kubeadm.service", context! { mounts }), origin);
+    builder.add_enabled_unit("kubeadm.service", render_shared("kubeadm.service", context! { mounts }), origin);
 }
 
 /// One command to a line, as cloud-init joins them.

@@ -3,8 +3,11 @@
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
+use serde::Serialize;
 
+use crate::memo::Memo;
 use crate::model::shell_word;
 
 /// A template's text, for one that has no variables.
@@ -91,4 +94,17 @@ fn escape(output: &mut Output<'_>, state: &mut State<'_, '_>, value: &Value) -> 
 pub(crate) fn render(name: &str, context: Value) -> String {
     let rendered = TEMPLATES.get_template(name).and_then(|template| template.render(context));
     rendered.unwrap_or_else(|error| panic!("template {name}: {error:#}"))
+}
+
+/// The same for a template that holds no secret, and that a pool's machines mostly fill in alike.
+pub(super) fn render_shared(name: &'static str, context: impl Serialize) -> String {
+    thread_local!(static RENDERED: Memo<Vec<u8>> = const { Memo::new() });
+    let (mut text, mut key) = (String::new(), Vec::with_capacity(1024));
+    serde_json::to_writer(&mut key, &(name, &context)).expect("its keys are names");
+    let write = |text: &mut String| {
+        *text = render(name, Serde(&context).into());
+        key.clone()
+    };
+    RENDERED.with(|memo| memo.append(&mut text, key.len(), |known| *known == key, write));
+    text
 }

@@ -1,6 +1,5 @@
 //! The user's files that kubeadm takes for patches.
 
-use crate::manifest::embedded::parse_documents;
 use crate::model::{Pool, UserFile};
 use crate::yaml::{Map, Value};
 
@@ -42,7 +41,7 @@ impl<'m> Patch<'m> {
     /// What it sets.
     pub(super) fn fields(self) -> Option<Map<'static>> {
         let mut fields = Map::new();
-        for document in parse_documents(self.file.literal_text()?.as_bytes())? {
+        for document in self.file.documents()? {
             fields.overlay(document.as_map().unwrap_or(&Map::new()));
             document.items().iter().filter_map(added_by).for_each(|added| fields.overlay(&added));
         }

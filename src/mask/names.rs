@@ -57,7 +57,9 @@ const DESCRIPTIONS: &[&str] = &[
 
 /// A misspelt field counts too: it is reported, so its line will be shown.
 pub(crate) fn is_secret_field(name: &str) -> bool {
-    let is_like = |known: &&&str| known.len().abs_diff(name.len()) < 2 && known.get(..2) == name.get(..2);
+    let is_like = |known: &&&str| {
+        known.as_bytes().first_chunk::<2>() == name.as_bytes().first_chunk() && known.len().abs_diff(name.len()) < 2
+    };
     let distance = |known: &str| strsim::osa_distance(&name.to_lowercase(), &known.to_lowercase());
     FIELDS.iter().filter(is_like).any(|known| distance(known) <= (name.len() / 3).clamp(1, 3))
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::bytes::Regex;
 
+static WORD: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new("Secret"));
 static KIND: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)(?:^( *)|[{,] *)"?kind"?: *["']?Secret["']?[ \r]*(?:$|[,}])"#));
 static DATA: LazyLock<Regex> =
@@ -17,11 +18,14 @@ fn pattern(text: &str) -> Regex {
 
 pub(super) fn secret_values(text: &[u8]) -> Vec<Range<usize>> {
     let (mut found, mut start) = (Vec::new(), 0);
-    if text.len() < 20 || memmem::find(text, b"Secret").is_none() {
+    if WORD.find(text).is_none() {
         return found;
     }
     for end in memmem::find_iter(text, b"\n---").chain([text.len()]) {
         let (document, offset) = (&text[start..end], std::mem::replace(&mut start, end));
+        if WORD.find(document).is_none() {
+            continue;
+        }
         let indent = |found: &regex::bytes::Captures<'_>| found.get(1).map(|spaces| spaces.len());
         // At another depth, it is a reference to one.
         let depths: std::collections::HashSet<_> = KIND.captures_iter(document).map(|kind| indent(&kind)).collect();

@@ -2,6 +2,7 @@
 //! configuration file, a message, or any of these quoted in YAML.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use memchr::memmem;
 
@@ -60,6 +61,7 @@ pub(crate) fn is_token(text: impl AsRef<[u8]>) -> bool {
     text.as_ref().len() == 23 && text.as_ref().iter().enumerate().all(is_right)
 }
 
+#[inline]
 fn is_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
 }
@@ -67,9 +69,8 @@ fn is_name(byte: u8) -> bool {
 fn private_keys(text: &[u8]) -> Vec<(Range<usize>, Kind)> {
     const MARKER: &[u8] = b"PRIVATE KEY";
     let mut covered = 0;
-    // Setting the search up takes longer than reading a short value.
-    let markers = (text.len() > 27).then(|| memmem::find_iter(text, MARKER)).into_iter().flatten();
-    let bodies = markers.filter_map(|start| {
+    static MARKERS: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(MARKER));
+    let bodies = MARKERS.find_iter(text).filter_map(|start| {
         memmem::find(text.get(covered.max(start.saturating_sub(24))..start)?, b"BEGIN")?;
         let rest = &text[start + MARKER.len()..];
         let body = text.len() - rest.strip_prefix(b" BLOCK").unwrap_or(rest).strip_prefix(b"-----")?.len();

@@ -22,6 +22,12 @@ impl Notes {
         self.findings.push(finding);
     }
 
+    /// Makes an error of a warning that the check has given.
+    pub fn raise(&mut self, warning: Finding) {
+        self.withdrawn.push(warning.key());
+        self.report(warning.into_error());
+    }
+
     pub fn report_past(&mut self, finding: Finding) {
         self.past.push(finding);
     }

@@ -34,5 +34,8 @@ impl Minor {
 
 /// The start of each address, what became of it, and what to use.
 pub(crate) fn retired_sources() -> impl Iterator<Item = [&'static str; 3]> {
-    RETIRED.rows().map(|row| ["source", "fate", "advice"].map(|column| row.cell(column)))
+    static ROWS: std::sync::LazyLock<Vec<[&str; 3]>> = std::sync::LazyLock::new(|| {
+        RETIRED.rows().map(|row| ["source", "fate", "advice"].map(|column| row.cell(column))).collect()
+    });
+    ROWS.iter().copied()
 }

@@ -1,6 +1,8 @@
 //! The CSV files under `data/releases`, read in place. Rows are sorted, so a look-up bisects the
 //! text, and nothing is parsed at start-up.
 
+use memchr::{memchr, memrchr};
+
 use super::Minor;
 
 #[derive(Clone, Copy)]
@@ -34,9 +36,9 @@ impl Table {
         let (header, body) = self.0.split_once('\n').unwrap_or_default();
         let (mut low, mut high) = (0, body.len());
         while low < high {
-            let line = body[..low.midpoint(high)].rfind('\n').map_or(0, |end| end + 1);
+            let line = memrchr(b'\n', &body.as_bytes()[..low.midpoint(high)]).map_or(0, |end| end + 1);
             if &body[line..] < start {
-                low = body[line..].find('\n').map_or(high, |end| line + end + 1);
+                low = memchr(b'\n', &body.as_bytes()[line..]).map_or(high, |end| line + end + 1);
             } else {
                 high = line;
             }

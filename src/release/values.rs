@@ -1,11 +1,22 @@
 //! The values that a flag or a setting takes, what it needs, and what it is when nothing gives it.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use super::table::Table;
 use super::{Component, Minor};
 
 const VALUES: Table = Table(include_str!("../../data/releases/values.csv"));
 const SETTINGS: Table = Table(include_str!("../../data/releases/settings.csv"));
 const RELATIONS: Table = Table(include_str!("../../data/releases/relations.csv"));
+
+type Index = LazyLock<BTreeMap<(&'static str, &'static str), &'static str>>;
+
+/// One column of the settings by their program and another. Every rule of every pool asks.
+fn index(key: &str, value: &str) -> BTreeMap<(&'static str, &'static str), &'static str> {
+    let rows = SETTINGS.rows().filter(|row| !row.cell(key).is_empty());
+    rows.map(|row| ((row.cell("program"), row.cell(key)), row.cell(value))).collect()
+}
 
 /// A component, or etcd.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,15 +53,14 @@ impl Program {
 
     /// The kubelet's setting for which a flag stands.
     pub fn field_of(self, flag: &str) -> Option<&'static str> {
-        SETTINGS
-            .rows_of(&[self.0])
-            .find(|row| !flag.is_empty() && row.cell("flag") == flag)
-            .map(|row| row.cell("setting"))
+        static FIELDS: Index = LazyLock::new(|| index("flag", "setting"));
+        FIELDS.get(&(self.0, flag)).copied()
     }
 
     /// What kubeadm gives it, or else the program's own default. Only those that a rule needs are listed.
     pub fn default_of(self, setting: &str) -> &'static str {
-        SETTINGS.row(&[self.0, setting]).map_or("", |row| row.cell("default"))
+        static DEFAULTS: Index = LazyLock::new(|| index("setting", "default"));
+        DEFAULTS.get(&(self.0, setting)).copied().unwrap_or_default()
     }
 
     pub fn relations(self) -> impl Iterator<Item = Relation> {

@@ -27,4 +27,4 @@ pub(crate) use spanned::{Spanned, Text};
 pub(crate) use tree::Node;
 pub(crate) use value::{Map, Value};
 pub use variables::Variables;
-pub(crate) use write::{fits_block, has_jinja_marker, write_document, write_documents};
+pub(crate) use write::{append_documents, fits_block, has_jinja_marker, write_document, write_documents};

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use granit_parser::{Event, ScalarStyle};
 use memchr::memmem;
+use rayon::prelude::*;
 
 use super::syntax::{MAX_DEPTH, syntax_error, too_deep};
 use super::tree::{Kind, Node, sorted};
@@ -13,6 +14,9 @@ use crate::mask::is_secret_field;
 
 /// How much memory anchors and aliases may add to the whole input.
 const MAX_ALIAS_BYTES: usize = 128 << 20;
+
+/// The size of a document that is read on another thread, and of what its aliases add.
+const MAX_AHEAD_BYTES: usize = 64 << 10;
 
 /// In the whole input. A list or a map counts as several, since it may become a large struct.
 const MAX_VALUES: usize = 6_000_000;
@@ -45,8 +49,26 @@ impl Parser {
 
     /// The documents of `file`. One with an error is reported and left out, and the next is still read.
     pub fn parse<'a>(&mut self, file: &'a SourceFile, findings: &mut Findings) -> Vec<Node<'a>> {
+        self.parse_where(file, |_| true, findings)
+    }
+
+    /// The same for the documents whose text `is_wanted` picks.
+    pub fn parse_where<'a>(
+        &mut self,
+        file: &'a SourceFile,
+        is_wanted: impl Fn(&str) -> bool,
+        findings: &mut Findings,
+    ) -> Vec<Node<'a>> {
         let mut documents = Vec::new();
-        for range in document_ranges(&file.text) {
+        let mut ranges = document_ranges(&file.text).filter(|range| is_wanted(&file.text[range.clone()]));
+        let batches =
+            std::iter::from_fn(|| Some(Vec::from_iter(ranges.by_ref().take(256))).filter(|all| !all.is_empty()));
+        let ahead = |batch: Vec<_>| {
+            Vec::from_par_iter(
+                batch.into_par_iter().with_min_len(16).map(|range| (Self::read_ahead(file, &range), range)),
+            )
+        };
+        for (ahead, range) in batches.flat_map(ahead) {
             if self.values > MAX_VALUES || findings.is_full() {
                 self.secret_spans.push(file.span(range.start..file.text.len()));
                 break;
@@ -54,8 +76,8 @@ impl Parser {
                 self.hide_broken_document(file, range);
                 continue;
             }
-            let span_of = |bytes: Range<usize>| file.span(range.start + bytes.start..range.start + bytes.end);
-            match self.read(&file.text[range.clone()], &span_of, findings) {
+            match ahead.and_then(|ahead| self.adopt(ahead)).map_or_else(|| self.read_range(file, &range, findings), Ok)
+            {
                 Ok(roots) => documents.extend(roots),
                 Err(finding) => {
                     findings.push(finding);
@@ -65,6 +87,38 @@ impl Parser {
             }
         }
         documents
+    }
+
+    /// A small document, read by a parser of its own. Nothing if it has any fault, which is then found in its turn.
+    fn read_ahead<'a>(file: &'a SourceFile, range: &Range<usize>) -> Option<(Self, Vec<Node<'a>>)> {
+        if range.len() > MAX_AHEAD_BYTES || file.rejected.is_some() {
+            return None;
+        }
+        let (spent, mut findings) = (MAX_ALIAS_BYTES - MAX_AHEAD_BYTES, Findings::default());
+        let mut own = Self { alias_bytes: spent, ..Self::default() };
+        let roots = own.read_range(file, range, &mut findings).ok().filter(|_| findings.count() == 0)?;
+        own.alias_bytes -= spent;
+        Some((own, roots))
+    }
+
+    /// Nothing if that would pass a limit.
+    fn adopt<'a>(&mut self, (mut other, roots): (Self, Vec<Node<'a>>)) -> Option<Vec<Node<'a>>> {
+        let (values, alias_bytes) = (self.values + other.values, self.alias_bytes + other.alias_bytes);
+        (values <= MAX_VALUES && alias_bytes <= MAX_ALIAS_BYTES).then(|| {
+            (self.values, self.alias_bytes) = (values, alias_bytes);
+            self.secret_spans.append(&mut other.secret_spans);
+            roots
+        })
+    }
+
+    fn read_range<'a>(
+        &mut self,
+        file: &'a SourceFile,
+        range: &Range<usize>,
+        findings: &mut Findings,
+    ) -> Result<Vec<Node<'a>>, Finding> {
+        let span_of = |bytes: Range<usize>| file.span(range.start + bytes.start..range.start + bytes.end);
+        self.read(&file.text[range.clone()], &span_of, findings)
     }
 
     pub(super) fn read<'a>(
@@ -268,6 +322,10 @@ impl<'a> Builder<'_, 'a> {
 }
 
 fn report_repeats(entries: &mut Vec<(Node<'_>, Node<'_>)>, findings: &mut Findings) {
+    let is_new = |index: usize| entries[..index].iter().all(|(key, _)| key.text() != entries[index].0.text());
+    if entries.len() <= 8 && (1..entries.len()).all(is_new) {
+        return;
+    }
     let mut repeats = HashSet::new();
     for pair in sorted(entries).windows(2).filter(|pair| pair[0].0.text() == pair[1].0.text()) {
         let (first, again) = (&pair[0].0, &pair[1].0);

@@ -9,9 +9,12 @@ use std::fmt::Write;
 use memchr::{memchr_iter, memchr3};
 
 use super::{Map, Value};
+use crate::memo::Memo;
 
 /// Readers give up looking for a key's `:` after 1,024 characters, and an escape takes up to six.
 const MAX_SIMPLE_KEY_BYTES: usize = 160;
+/// A longer script is not remembered.
+const MAX_SHARED_BYTES: usize = 32 << 10;
 
 pub(crate) fn write_document(document: &Map<'_>) -> String {
     write_documents(std::slice::from_ref(document))
@@ -19,7 +22,12 @@ pub(crate) fn write_document(document: &Map<'_>) -> String {
 
 /// If any document holds a template, all other text is shielded from Jinja.
 pub(crate) fn write_documents(documents: &[Map<'_>]) -> String {
-    let mut writer = Writer { out: String::new(), shield: documents.iter().any(Map::has_template) };
+    append_documents(String::with_capacity(512), documents)
+}
+
+/// The same after `out`, which may have room for them.
+pub(crate) fn append_documents(out: String, documents: &[Map<'_>]) -> String {
+    let mut writer = Writer { out, shield: documents.iter().any(Map::has_template) };
     for (index, document) in documents.iter().enumerate() {
         if index > 0 {
             writer.out.push_str("---\n");
@@ -103,8 +111,10 @@ impl Writer {
                 return;
             }
             Value::Template(text) => return self.template(text, indent),
-            Value::Text(text) if self.suits_block(text) => return self.block(text, indent, false),
-            Value::Text(text) => self.inline(text),
+            Value::Text(text) if text.starts_with("#!") && text.len() <= MAX_SHARED_BYTES => {
+                return self.script(text, indent);
+            }
+            Value::Text(text) => return self.text(text, indent),
             Value::Map(_) => self.out.push_str("{}"),
             Value::List(_) => self.out.push_str("[]"),
             Value::Null => self.out.push_str("null"),
@@ -115,6 +125,28 @@ impl Writer {
             Value::Float(value) => _ = write!(self.out, "{value}"),
         }
         self.out.push('\n');
+    }
+
+    fn text(&mut self, text: &str, indent: usize) {
+        if self.suits_block(text) {
+            return self.block(text, indent, false);
+        }
+        self.inline(text);
+        self.out.push('\n');
+    }
+
+    /// Scripts are most of the bytes, and a pool's machines share nearly all of them.
+    fn script(&mut self, text: &str, indent: usize) {
+        thread_local!(static WRITTEN: Memo<(String, usize, bool)> = const { Memo::new() });
+        let shield = self.shield;
+        let is_same = |known: &(String, usize, bool)| (&*known.0, known.1, known.2) == (text, indent, shield);
+        let write = |out: &mut String| {
+            let mut writer = Self { out: std::mem::take(out), shield };
+            writer.text(text, indent);
+            *out = writer.out;
+            (text.to_owned(), indent, shield)
+        };
+        WRITTEN.with(|memo| memo.append(&mut self.out, text.len(), is_same, write));
     }
 
     /// A block is for text that quoting would make hard to read, where all readers agree on it.
@@ -151,7 +183,6 @@ impl Writer {
             self.out.push('2');
         }
         self.out.push_str(if text.ends_with('\n') { "\n" } else { "-\n" });
-        self.out.reserve(text.len() + text.len() / 2);
         let mut start = 0;
         for end in memchr_iter(b'\n', text.as_bytes()).chain((!text.ends_with('\n')).then_some(text.len())) {
             let line = &text[std::mem::replace(&mut start, end + 1)..end];

@@ -67,7 +67,7 @@ fn a_topology_must_fit_its_class() {
         ("{name: maxPods, value: 30}", "{name: size, value: large}"),
         (servers, "{name: timeServer, value: []}"),
         (servers, "{name: timeServers, value: [4]}"),
-        (servers, "{name: timeServers, value: [a, b]}"),
+        (servers, "{name: timeServers, value: [a]}"),
         (servers, "{name: timeServers, value: }"),
         (web, "{name: batch, class: worker}"),
         (web, "{name: web, class: workers}"),
@@ -105,8 +105,8 @@ fn a_patch_fails_as_in_the_controller() {
     let validating = external.replace("generatePatches", "validateTopology");
     let unchecked = [
         ("    - name: time\n", validating.as_str()),
-        ("size(self) != 2", "\"isURL(self[0])\""),
-        ("size(self) != 2", "\"self.all(\""),
+        ("self.contains('.')", "\"isURL(self)\""),
+        ("self.contains('.')", "\"self.all(\""),
     ];
     let all = [
         cases(Code::PatchFails, &failing),
@@ -156,4 +156,11 @@ fn no_excerpt_shows_a_secret_variable() {
     let given = "      - name: rootPassword\n        value: hunter2x\n      - {name: timeServers";
     let report = diagnose(&edit(&edit(east(), "    - name: size\n", defined), "      - {name: timeServers", given));
     assert!(codes(&report) == [Code::InvalidTopology] && !report.to_string().contains("hunter2x"), "{report}");
+}
+
+#[test]
+fn a_rule_on_a_whole_list_is_refused_as_cluster_api_does() {
+    let class = edit(east(), "maxItems: 8", "x-kubernetes-validations: [{rule: size(self) != 2}]");
+    let report = diagnose(&class).to_string();
+    assert!(report.starts_with("error[") && report.contains("a CEL rule on a variable that is a list"), "{report}");
 }

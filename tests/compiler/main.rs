@@ -25,5 +25,6 @@ mod properties;
 mod providers;
 mod public_templates;
 mod saved_files;
+mod sharing;
 mod slotless;
 mod software;

@@ -25,7 +25,8 @@ fn each_release_has_its_own_answer_and_v1beta1_gets_the_oldest() {
         (ignition(""), ignition(", strict: true"), [3, 3, 3]),
         ("files: [{path: /a}]".to_owned(), "files: [{path: /a, append: false}]".to_owned(), [0, 0, 0]),
     ] {
-        let count = |release| changes(&under(release, &old, &new)).len();
+        let count =
+            |release| changes(&under(release, &old, &new)).iter().filter(|one| one.starts_with("replace")).count();
         assert_eq!(["v1.10", "v1.11", "v1.14"].map(Some).map(count), replaced, "{new}");
         assert_eq!(count(None), replaced[0], "{new}");
     }
@@ -48,4 +49,12 @@ fn ignition_settings_need_the_format() {
     let with = |spec: &str| Site::on(Hcs).with(|site| site.control_plane = spec.to_owned()).yaml();
     let plan = plan(&with(""), &with("ignition: {containerLinuxConfig: {strict: true}}"));
     assert_eq!(errors(&plan), [Code::ClusterApiRefuses]);
+}
+
+#[test]
+fn a_timeout_cannot_be_removed_where_conversion_would_keep_half_of_it() {
+    let join = "joinConfiguration: {discovery: {timeout: 10m}}\nclusterConfiguration: {imageRepository: a.org";
+    let (old, new) = (format!("{join}, apiServer: {{timeoutForControlPlane: 10m}}}}"), format!("{join}}}"));
+    assert_eq!(errors(&under(Some("v1.14"), &old, &new)), [Code::ForbiddenChange]);
+    assert_eq!(errors(&under(Some("v1.10"), &old, &new)), []);
 }

@@ -141,3 +141,31 @@ fn an_updated_root_equals_a_new_one() {
         }
     }
 }
+
+/// The fixture is what a change from key `one` to key `two` left, while it waited for a new connection.
+#[test]
+#[ignore = "it needs root, for the lab's container"]
+fn a_journal_of_version_1_holds_a_new_script_back_until_it_is_undone() {
+    let users = |key| format!("[{{name: ops, sshAuthorizedKeys: [{} {key}]}}]", support::SSH_KEY);
+    let manifests = |key| site(WORKER.into_iter().chain([("cluster.users", &*users(key))]));
+    let secrets = stored(&manifests("one"));
+    let root = boot(&format!("{}{secrets}", manifests("two")));
+    let (root, fixture) = (root.path(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/journal"));
+    let journal = root.join("etc/capiler/state/update");
+    fs::create_dir_all(&journal).unwrap();
+    assert!(Command::new("cp").args(["-rT", fixture]).arg(&journal).status().unwrap().success());
+    let has_key = |key| fs::read_to_string(root.join(&KEYS[1..])).unwrap() == format!("{} {key}\n", support::SSH_KEY);
+    let plan = scripted(&manifests("one"), &manifests("three"), &secrets);
+    let send = |script: &str| fs::write(root.join("update.sh"), script).unwrap();
+
+    send(script(&plan, "c/w-1/update.sh"));
+    run(root, "apply", &[1]);
+    assert!(has_key("two"));
+    send(&fs::read_to_string(journal.join("update.sh")).unwrap());
+    run(root, "undo", &[0]);
+    assert!(has_key("one") && !journal.exists());
+    send(script(&plan, "c/w-1/update.sh"));
+    run(root, "apply", &[11]);
+    run(root, "confirm", &[0]);
+    assert!(has_key("three"));
+}

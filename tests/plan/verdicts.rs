@@ -1,6 +1,6 @@
 //! Holds the plan to what Cluster API's own controllers and webhooks made of each edit in the lab's `conformance`.
 
-use capiler::{Action, ClusterApi, PlanOptions};
+use capiler::{Action, ClusterApi, Code, Options, PlanOptions};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -60,7 +60,9 @@ fn disagreements(trial: &Trial) -> Vec<String> {
     let stream = |documents: &[Value]| -> String {
         documents.iter().map(|own| format!("---\n{own}\n").replace("NOW", "2027-01-15T07:59:00Z")).collect()
     };
-    let options = PlanOptions::default().cluster_api(ClusterApi::parse(&trial.release).unwrap()).now(support::now());
+    // The harness holds every rollout back, and so cannot see one stall.
+    let options = PlanOptions::new(Options::new().allow(Code::RolloutStalls));
+    let options = options.cluster_api(ClusterApi::parse(&trial.release).unwrap()).now(support::now());
     let disagreement = |edit: &Edit| {
         let plan = plan_with(&stream(&old), &stream(&changed(old.clone(), &edit.changes)), &options);
         let running = plan.machines().filter(|machine| machine.action() != Action::Create);
@@ -80,9 +82,9 @@ fn disagreements(trial: &Trial) -> Vec<String> {
 
 #[test]
 fn the_plan_replaces_and_refuses_what_cluster_api_did() {
-    let lines = fixture("verdicts-v1.14.jsonl");
+    let lines = fixture("verdicts-v1.14.jsonl") + &fixture("verdicts-v1.10.jsonl");
     let trials: Vec<Trial> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(!trials.is_empty());
+    assert!(trials.iter().map(|trial| trial.edits.len()).sum::<usize>() >= 500);
     let found: Vec<_> = trials.par_iter().flat_map(disagreements).collect();
     assert!(found.is_empty(), "{}", found.join("\n"));
 }

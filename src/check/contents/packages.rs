@@ -44,9 +44,8 @@ fn places<'c>(content: &'c Content, text: &'c str) -> impl Iterator<Item = (Span
 
 pub(super) fn check(node: &mut Node<'_>) {
     let mut found = Vec::new();
-    for row @ [source, ..] in retired_sources().filter(|_| node.texts.iter().any(|content| !content.text().is_empty()))
-    {
-        for content in &node.texts {
+    for row @ [source, ..] in retired_sources() {
+        for content in node.texts.iter().filter(|content| content.text().contains(source)) {
             // A registry is also named to give it a mirror, to replace it, or to tag an image that is there.
             let is_used = |(_, before, after): &(Span, &str, &str)| {
                 let is_whole = !source.ends_with(".gcr.io") || after[source.len()..].starts_with('/');

@@ -7,7 +7,6 @@ use crate::check::contents::reads;
 use crate::diagnostic::{Code, Finding, Findings, Place, Severity, closest};
 use crate::kubeadm::Run;
 use crate::manifest::common::Flags;
-use crate::manifest::embedded::parse_documents;
 use crate::model::{
     Cluster, ControlPlanePod, ENCRYPTION_FLAG, Machine, Pool, PoolRole, SERVING_CERTIFICATE, SERVING_KEY, TRUST_STORES,
     is_filled_later, is_within,
@@ -106,7 +105,8 @@ impl Node<'_> {
     fn check_syntax(&mut self, path: &str, reader: &str) {
         let is_structured = [".yaml", ".yml", ".json"].iter().any(|extension| path.ends_with(extension));
         if let Some(file) = self.pool.file(path).filter(|_| is_structured)
-            && file.literal_text().is_some_and(|text| parse_documents(text.as_bytes()).is_none())
+            && file.literal_text().is_some()
+            && file.documents().is_none()
         {
             let message = format!("`{path}`, which {reader} names, is neither YAML nor JSON");
             let finding = Finding::error(Code::YamlSyntax, file.span, message);

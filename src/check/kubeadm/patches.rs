@@ -3,7 +3,6 @@
 use crate::check::files::scripts::scripts_mention;
 use crate::diagnostic::{Code, Finding, Findings, one_of};
 use crate::kubeadm::{Patch, Run, has_own_patch};
-use crate::manifest::embedded::parse_documents;
 use crate::model::{Cluster, Pool, is_within};
 
 const KINDS: [&str; 3] = ["strategic", "merge", "json"];
@@ -47,14 +46,12 @@ fn check_directory(cluster: &Cluster, run: Run<'_>, findings: &mut Findings) {
                 Finding::error(Code::InvalidPatch, file.span, format!("kubeadm has no patch type `{kind}`"))
                     .help(format!("after the `+`, write {}", one_of(KINDS)))
             }
-            Some(_) if file.literal_text().is_some_and(|text| parse_documents(text.as_bytes()).is_none()) => {
-                Finding::error(
-                    Code::InvalidPatch,
-                    file.span,
-                    format!("`{path}` is neither JSON nor YAML, so kubeadm would stop"),
-                )
-                .help("look for a missing brace, quote or comma")
-            }
+            Some(_) if file.literal_text().is_some() && file.documents().is_none() => Finding::error(
+                Code::InvalidPatch,
+                file.span,
+                format!("`{path}` is neither JSON nor YAML, so kubeadm would stop"),
+            )
+            .help("look for a missing brace, quote or comma"),
             Some(_) => continue,
         };
         findings.push(finding);

@@ -9,7 +9,7 @@ use super::{Placed, gzip};
 use crate::host::{Account, Command, Content, File, Host, Timing};
 use crate::manifest::kubeadm::TableType;
 use crate::model::{Filesystem, PartitionTable, Placement, partition_path};
-use crate::yaml::{Map, Value, fits_block, has_jinja_marker, write_document};
+use crate::yaml::{Map, Value, append_documents, fits_block, has_jinja_marker, write_document};
 
 pub(super) fn write(host: &Host<'_>) -> String {
     let scripts = host.boot_commands.iter().chain(&host.commands).map(|command| &command.text);
@@ -41,8 +41,10 @@ pub(super) fn write(host: &Host<'_>) -> String {
         .with("users", host.accounts.iter().map(account).collect::<Value<'_>>())
         .with("ntp", ntp(host))
         .with("runcmd", commands(&host.commands));
-    let header = if is_template { "## template: jinja\n#cloud-config\n" } else { "#cloud-config\n" };
-    [header, &write_document(&config)].concat()
+    let content: usize = host.files.iter().map(|file| file.content.as_bytes().len() + 128).sum();
+    let mut text = String::with_capacity(content + content / 4 + 1024);
+    text += if is_template { "## template: jinja\n#cloud-config\n" } else { "#cloud-config\n" };
+    append_documents(text, &[config])
 }
 
 fn ntp<'h>(host: &Host<'h>) -> Option<Map<'h>> {
@@ -71,7 +73,8 @@ fn file<'h>(host: &Host<'_>, file: &'h File<'_>, is_template: bool) -> Map<'h> {
     let bytes = file.content.as_bytes();
     // Base64 also shields from Jinja after a provider has parsed the document and written it again.
     let is_readable = |text: &&str| fits_block(text) && !(is_template && has_jinja_marker(text));
-    let (encoding, content) = match str::from_utf8(bytes).ok().filter(is_readable) {
+    let as_text = if let Content::Text(text) = &file.content { Some(&**text) } else { str::from_utf8(bytes).ok() };
+    let (encoding, content) = match as_text.filter(is_readable) {
         _ if matches!(file.content, Content::Jinja(_)) => (None, text(&file.content)),
         _ if file.compress => (Some("gz+b64"), BASE64_STANDARD.encode(gzip(bytes)).into()),
         Some(text) => (None, text.into()),

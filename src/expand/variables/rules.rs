@@ -66,6 +66,11 @@ impl Rules {
     pub fn read(schema: &Node<'_>, found: &mut Vec<Finding>) -> Option<Self> {
         let mut written = Vec::new();
         collect(schema, &mut written);
+        // `internal/topology/variables/clusterclass_variable_validation.go` types it as an object's root, which has no items.
+        if let Some(span) = schema.key_span(KEYWORD).filter(|_| schema.text_at("type") == Some("array")) {
+            let message = "Cluster API cannot compile a CEL rule on a variable that is a list".to_owned();
+            found.push(super::refused_class(span, message, "put the rule on its `items`, or the list in an object"));
+        }
         let is_large =
             |rule: &str| rule.len() > MAX_RULE_BYTES || nesting(rule).0 > MAX_BRACKETS || rule.contains("lists.range");
         let large = written.iter().find(|(rule, _)| is_large(rule));

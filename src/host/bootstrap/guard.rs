@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use minijinja::context;
 
 use crate::host::builder::{Builder, Purpose};
-use crate::host::template::{fixed, render};
+use crate::host::template::{fixed, render_shared};
 use crate::host::{Command, Content, Origin};
 use crate::model::{IgnitionExtras, Mode};
 
@@ -29,7 +29,7 @@ pub(crate) fn add(builder: &mut Builder<'_, '_>) {
             endpoint => machine.cluster.endpoint.to_string(),
             peers => peers.collect::<Vec<_>>(),
         };
-        builder.add_text(SCRIPT, render("guard-init.sh", context), Mode::PROGRAM, origin);
+        builder.add_text(SCRIPT, render_shared("guard-init.sh", context), Mode::PROGRAM, origin);
         // A copy, since the real one may belong on a disk that is not mounted yet.
         builder.add_file(
             "/etc/capiler/ca.crt",

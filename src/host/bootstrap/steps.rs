@@ -8,7 +8,7 @@ use super::hand_over;
 use super::shell::Script;
 use crate::host::builder::{Builder, Inputs, Purpose};
 use crate::host::software::applied;
-use crate::host::template::{fixed, render};
+use crate::host::template::{fixed, render, render_shared};
 use crate::host::{Content, Origin, Timing, portable};
 use crate::kubeadm;
 use crate::model::{Format, Install, Mode, OnFailure, Paths, Role, UserText, given, is_within, shell_word};
@@ -175,7 +175,7 @@ fn join_script(builder: &Builder<'_, '_>) -> String {
     kept.extend((!is_within(pki, kept[0])).then_some(pki));
     let socket = given(&machine.registration().cri_socket).filter(|socket| !socket.contains(['{', '$']));
     let has_local_etcd = machine.has_etcd();
-    render(
+    render_shared(
         "join.sh",
         context! {
             pki,

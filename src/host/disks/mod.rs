@@ -4,16 +4,24 @@ mod pod_logs;
 mod row;
 
 use minijinja::context;
-use minijinja::value::Serde;
+use serde::Serialize;
 
 use self::row::Row;
 use super::builder::Builder;
-use super::template::{fixed, render};
+use super::template::{fixed, render_shared};
 use super::{Host, Origin, listing};
 use crate::model::{Machine, Mode, PlatformKind};
 
 /// Users' commands run it by this name.
 const SCRIPT: &str = "/etc/disk-setup.sh";
+
+#[derive(Serialize)]
+struct Script<'m> {
+    guarded: bool,
+    is_stock: bool,
+    pod_logs: Option<String>,
+    disks: Vec<Row<'m>>,
+}
 
 pub(super) fn add(builder: &mut Builder<'_, '_>) {
     let mut disks: Vec<_> = builder.host.disks.iter().collect();
@@ -24,14 +32,13 @@ pub(super) fn add(builder: &mut Builder<'_, '_>) {
     let Some(origin) = of_disks.or(logs_span.map(|span| Origin::new("podLogsPath", span))) else { return };
 
     let (guarded, is_stock) = (builder.is_guarded(), builder.machine.pool.platform.kind == PlatformKind::Stock);
-    let rows: Vec<_> = disks.into_iter().map(Row::new).collect();
-    builder.add_text(
-        SCRIPT,
-        render("disk-setup.sh", context! { guarded, is_stock, pod_logs, disks => Serde(&rows) }),
-        Mode::PROGRAM,
+    let script = Script { guarded, is_stock, pod_logs, disks: disks.into_iter().map(Row::new).collect() };
+    builder.add_text(SCRIPT, render_shared("disk-setup.sh", script), Mode::PROGRAM, origin);
+    builder.add_enabled_unit(
+        "capiler-disks.service",
+        render_shared("capiler-disks.service", context! { guarded }),
         origin,
     );
-    builder.add_enabled_unit("capiler-disks.service", render("capiler-disks.service", context! { guarded }), origin);
     for service in ["containerd", "kubelet"] {
         builder.add_unit(&format!("{service}.service.d/10-capiler-disks.conf"), fixed!("wait-for-disks.conf"), origin);
     }

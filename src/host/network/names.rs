@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 
 use crate::host::Origin;
 use crate::host::builder::Builder;
-use crate::host::template::render;
+use crate::host::template::{render, render_shared};
 use crate::model::{Mode, PlatformKind};
 
 pub(crate) const RESOLV_CONF: &str = "/etc/resolv.conf";
@@ -27,7 +27,7 @@ pub(crate) fn add(builder: &mut Builder<'_, '_>) {
             search => Serde(&resolver.search),
             options => Serde(&resolver.options),
         };
-        builder.add_text(RESOLV_CONF, render("resolv.conf", context), Mode::PUBLIC, origin);
+        builder.add_text(RESOLV_CONF, render_shared("resolv.conf", context), Mode::PUBLIC, origin);
         // NetworkManager would write the file anew in every boot.
         builder.add_text(
             "/etc/NetworkManager/conf.d/90-capiler.conf",

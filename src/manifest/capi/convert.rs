@@ -76,7 +76,7 @@ pub(crate) fn to_v1beta1(object: &mut Node<'_>, kind: &str, version: Version, fi
         report_other_spellings(spec, version, findings);
     }
     if version != Version::V1Beta1 {
-        findings.extend(super::empty::empty_fields(object, kind).into_iter().map(super::empty::report_empty));
+        findings.extend(super::schema::refusals(object, kind));
     }
     let tables: &[(&str, &[Move])] = match kind {
         _ if version == Version::V1Beta1 => &[],

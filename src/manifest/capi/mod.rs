@@ -1,8 +1,8 @@
 //! Cluster API's own kinds, in the layout of v1beta1.
 
 pub(crate) mod convert;
-pub(crate) mod empty;
 pub(crate) mod rollout;
+pub(crate) mod schema;
 mod status;
 
 pub(crate) use status::Status;

@@ -4,8 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use memchr::memmem;
-
 use crate::diagnostic::{Code, Finding, Findings, MAX_INPUT_BYTES, Origin, Referenced, SourceFile, Sources};
 use crate::manifest::Secret;
 use crate::manifest::capi::SECRET_TYPE;
@@ -55,11 +53,12 @@ impl Sources {
 }
 
 fn paths_in(file: &SourceFile) -> Vec<Text> {
-    let has = |word: &str| memmem::find(file.text.as_bytes(), word.as_bytes()).is_some();
+    let may_name = |text: &str| {
+        text.contains(OWN) && ["contentFrom", "trustedCAs", "repositories"].iter().any(|word| text.contains(word))
+    };
     let (mut objects, mut paths) = (Vec::new(), Vec::new());
-    if has(OWN) && ["contentFrom", "trustedCAs", "repositories"].into_iter().any(has) {
-        Parser::default().parse(file, &mut Findings::default()).into_iter().for_each(|root| unlist(root, &mut objects));
-    }
+    let documents = Parser::default().parse_where(file, may_name, &mut Findings::default());
+    documents.into_iter().for_each(|root| unlist(root, &mut objects));
     for (object, (list, field)) in objects.iter().flat_map(|object| PLACES.map(|place| (object, place))) {
         let entries = object.at(list).and_then(Node::items).filter(|_| object.group() == OWN).unwrap_or_default();
         let nodes = entries.iter().filter_map(|entry| entry.at(field));

@@ -14,7 +14,7 @@ pub(crate) use owner::*;
 use crate::diagnostic::Span;
 use crate::manifest::SlotKey;
 pub(crate) use crate::manifest::capi::convert::config_spec_path;
-pub(crate) use crate::manifest::capi::empty::empty_fields;
+pub(crate) use crate::manifest::capi::schema::refusals as schema_refusals;
 pub(crate) use crate::manifest::{Named, share_namespace};
 use crate::model::{AbsolutePath, Member};
 use crate::release::ProviderVersion;

@@ -57,6 +57,7 @@ pub(crate) struct UserFile {
     pub content_span: Span,
     /// Its content in a preview, if that differs. It is searched once for all machines.
     pub masked: OnceLock<Option<String>>,
+    pub parsed: OnceLock<Option<Vec<crate::yaml::Value<'static>>>>,
     pub span: Span,
 }
 
@@ -76,6 +77,13 @@ impl UserFile {
     /// Its text, unless it may be a template that the node fills in.
     pub fn literal_text(&self) -> Option<&str> {
         self.text().filter(|text| !text.contains("{{") && !text.contains("{%") && !text.contains("${"))
+    }
+
+    /// That text as YAML or JSON, if it is either.
+    pub fn documents(&self) -> Option<&[crate::yaml::Value<'static>]> {
+        self.parsed
+            .get_or_init(|| crate::manifest::embedded::parse_documents(self.literal_text()?.as_bytes()))
+            .as_deref()
     }
 
     /// Where its content is.

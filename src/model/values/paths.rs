@@ -1,7 +1,7 @@
 //! Paths that can be searched for those that lie above or below another.
 
 use std::collections::BTreeMap;
-use std::ops::Bound::{Included, Unbounded};
+use std::ops::Bound::{Excluded, Unbounded};
 
 pub(crate) struct Paths<T = ()>(BTreeMap<String, T>);
 
@@ -21,8 +21,12 @@ impl<T> Paths<T> {
 
     /// Those of the directories above `path`, and its own.
     fn above(&self, path: &str) -> impl Iterator<Item = (&String, &T)> {
-        let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
-        ends.filter_map(move |end| self.0.get_key_value(&path[..end]))
+        // Mostly there are a few, and it is quicker to try each than each directory.
+        let is_few = self.0.len() <= 8;
+        let tried = self.0.iter().take(if is_few { 8 } else { 0 }).filter(move |(own, _)| is_at_or_below(path, own));
+        let ends =
+            path.match_indices('/').map(|(end, _)| end).chain([path.len()]).take(if is_few { 0 } else { usize::MAX });
+        tried.chain(ends.filter_map(move |end| self.0.get_key_value(&path[..end])))
     }
 
     /// Whether `path` is one of these, or lies below one.
@@ -32,9 +36,9 @@ impl<T> Paths<T> {
 
     /// Those that could not be files beside a file at `path`.
     pub fn nesting(&self, path: &str) -> impl Iterator<Item = (&String, &T)> {
-        let directory = format!("{path}/");
-        let later = self.0.range::<str, _>((Included(directory.as_str()), Unbounded));
-        self.above(path).chain(later.take_while(move |(other, _)| other.starts_with(&directory)))
+        let later =
+            self.0.range::<str, _>((Excluded(path), Unbounded)).take_while(move |(own, _)| own.starts_with(path));
+        self.above(path).chain(later.filter(move |(own, _)| is_at_or_below(own, path)))
     }
 }
 
@@ -42,4 +46,8 @@ impl<'a> FromIterator<&'a str> for Paths {
     fn from_iter<I: IntoIterator<Item = &'a str>>(paths: I) -> Self {
         Self(paths.into_iter().map(|path| (path.trim_end_matches('/').to_owned(), ())).collect())
     }
+}
+
+fn is_at_or_below(path: &str, other: &str) -> bool {
+    path.strip_prefix(other).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

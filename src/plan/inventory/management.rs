@@ -107,9 +107,11 @@ impl Storage {
     /// `RestoreKubeadmConfigSpec` in `bootstrap/kubeadm/webhooks/conversion/kubeadmconfig.go`.
     pub fn edited(old: &Fields, new: &Fields, release: ClusterApi) -> [Shape; 2] {
         let [before, mut after] = [old, new].map(|object| Self::config_of(object, release));
-        for path in ["initConfiguration.timeouts", "joinConfiguration.timeouts"] {
+        // With a `discovery.timeout`, conversion takes the join's wait for the control plane from the manifest alone.
+        let has_own = after.at("joinConfiguration.timeouts.tlsBootstrapSeconds").is_some();
+        for (path, has_own) in [("initConfiguration.timeouts", false), ("joinConfiguration.timeouts", has_own)] {
             let Some(Shape::Map(timeouts)) = before.at(path).filter(|_| !new.is_v1beta2()) else { continue };
-            for (name, seconds) in timeouts {
+            for (name, seconds) in timeouts.iter().filter(|(name, _)| !(has_own && name.starts_with("controlPlane"))) {
                 let path = format!("{path}.{name}");
                 let written = after.remove(&path);
                 after.insert(&path, written.unwrap_or_else(|| seconds.clone()));

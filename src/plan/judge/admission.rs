@@ -2,7 +2,7 @@
 
 use super::forbidden::refusal;
 use crate::diagnostic::{Code, Finding, Span};
-use crate::model::{Fields, Shape, empty_fields};
+use crate::model::{Fields, Shape, schema_refusals};
 use crate::plan::inventory::Side;
 use crate::plan::inventory::management::{ManagementCluster, Storage, config_spec, lacking_field};
 use crate::plan::notes::Notes;
@@ -66,7 +66,8 @@ fn stuck_topology((old, new): (&Fields, &Fields), release: ClusterApi) -> Option
     let written = Storage { release: ClusterApi::OLDEST, is_v1beta2: false };
     let [before, after] = [old, new].map(|object| written.config(config_spec(object).filter(|_| !object.is_v1beta2())));
     let path = V1BETA1_STRUCTS.into_iter().find(|path| {
-        let has_parent = path.rsplit_once('.').is_some_and(|(parent, _)| after.at(parent).is_some());
+        let has_parent =
+            path.rsplit_once('.').and_then(|(parent, _)| after.at(parent)).is_some_and(|own| *own != Shape::EMPTY);
         has_parent && before.at(path).is_some() && after.at(path).is_none()
     })?;
     let span = config_spec(new).and_then(|spec| spec.key_span(path.split('.').next()?)).unwrap_or(new.name_span());
@@ -101,6 +102,18 @@ fn refused(
             found.push(change(path, span(path)));
         }
     }
+    // The check refuses a difference that is written, so this one comes from conversion.
+    let waits = |section| after.at(&format!("{section}.timeouts.controlPlaneComponentHealthCheckSeconds"));
+    if !new.is_v1beta2() && waits("initConfiguration") != waits("joinConfiguration") {
+        let (path, help) =
+            ("clusterConfiguration.apiServer.timeoutForControlPlane", "set it to `4m`, which is the default");
+        found.push((
+            path,
+            span(path),
+            format!("the removal of `{path}` beside a `discovery.timeout`"),
+            help.to_owned(),
+        ));
+    }
     let path = "spec.machineTemplate.readinessGates";
     let [before, after] = [old, new].map(|own| Vec::from_iter(own.items_at(path).iter().map(Shape::of_node)));
     found.extend((is_oldest && before != after).then(|| change(path, new.key_span(path).unwrap_or(new.name_span()))));
@@ -131,11 +144,11 @@ pub(super) fn check_schemas(old: Option<Side<'_>>, new: Side<'_>, release: Clust
         // One that was there before has been warned of, and shows that something lets it through.
         let Some(old) = old.filter(|_| object.is_v1beta2()) else { continue };
         let earlier = old.cluster_api_objects().filter(|own| own.kind() == object.kind() && own.is_v1beta2());
-        let known: Vec<_> = earlier.flat_map(|own| empty_fields(own, own.kind())).map(|key| key.text()).collect();
-        for key in empty_fields(object, object.kind()).into_iter().filter(|key| !known.contains(&key.text())) {
-            notes.withdrawn.push((Code::ClusterApiRefuses, key.span));
-            let message = format!("v1beta2 refuses an empty `{}`", key.text().unwrap_or_default());
-            notes.report(refuse(key.span, message).help("leave it out, or give it a value"));
+        let known: Vec<_> = earlier.flat_map(|own| schema_refusals(own, own.kind())).collect();
+        for finding in schema_refusals(object, object.kind()) {
+            if known.iter().all(|own| !own.says_the_same(&finding)) {
+                notes.raise(finding);
+            }
         }
     }
 }

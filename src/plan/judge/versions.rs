@@ -185,7 +185,8 @@ fn check_joins(notes: &mut Notes, moves: &Moves<'_>, control_plane: Minor, relea
                 "the rollout of `{name}` would wait for ever: Cluster API makes no worker at {minor} under a \
                  control plane at {control_plane}"
             );
-            Finding::error(Code::RolloutStalls, span, message)
+            // A management cluster may have that check turned off.
+            Finding::error(Code::RolloutStalls, span, message).allowable()
         } else {
             let message =
                 format!("`{name}` joins a {control_plane} cluster with kubeadm {minor}, which is not supported");

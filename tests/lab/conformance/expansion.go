@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"path/filepath"
@@ -44,7 +45,9 @@ func compareExpansions() string {
 			refused.Add(1)
 		case made == nil:
 			// What the templates become may be invalid, and that is for `check` to say.
-			if printed, _, status := capiler("check", inRun(namespace+".yaml")); status == 1 || strings.Contains(printed, "cluster-api-refuses") {
+			printed, _, status := capiler("check", inRun(namespace+".yaml"))
+			isDoubted := strings.Contains(printed, "doubtful-patch") && strings.Contains(why, "missing path")
+			if status == 1 || isDoubted || strings.Contains(printed, "cluster-api-refuses") {
 				refused.Add(1)
 			} else {
 				found = []string{"Cluster API refuses it: " + why}
@@ -87,15 +90,11 @@ func filledIn(file string) []object {
 
 // supplyDefaults stands in for a provider's CRD, whose default a patch may replace.
 func supplyDefaults(manifests []object) {
-	for _, patch := range objects(ofKind(manifests, "ClusterClass")[0], "spec.patches") {
-		for _, definition := range objects(patch, "definitions") {
-			for _, operation := range objects(definition, "jsonPatches") {
-				path := strings.ReplaceAll(text(operation, "path")[1:], "/", ".")
-				for _, template := range ofKind(manifests, text(definition, "selector.kind")) {
-					if operation["op"] == "replace" && strings.HasPrefix(text(template, "apiVersion"), infrastructure) && at(template, path) == nil {
-						set(template, path, "default")
-					}
-				}
+	for kind, operation := range operations(ofKind(manifests, "ClusterClass")[0]) {
+		path := strings.ReplaceAll(text(operation, "path")[1:], "/", ".")
+		for _, template := range ofKind(manifests, kind) {
+			if operation["op"] == "replace" && strings.HasPrefix(text(template, "apiVersion"), infrastructure) && at(template, path) == nil {
+				set(template, path, "default")
 			}
 		}
 	}
@@ -109,6 +108,9 @@ func variant(manifests []object, namespace string, isChanged bool, dice *rand.Ra
 		set(one, "metadata.namespace", namespace)
 	}
 	cluster, definitions := ofKind(manifests, "Cluster")[0], objects(ofKind(manifests, "ClusterClass")[0], "spec.variables")
+	if isChanged {
+		fillEmptyLists(ofKind(manifests, "ClusterClass")[0])
+	}
 	for changes := 1 + dice.IntN(3); isChanged && changes > 0; changes-- {
 		holder, path := cluster, "spec.topology.variables"
 		if workers := objects(cluster, "spec.topology.workers.machineDeployments"); len(workers) > 0 && dice.IntN(3) == 0 {
@@ -133,6 +135,34 @@ func variant(manifests []object, namespace string, isChanged bool, dice *rand.Ra
 		}
 	}
 	return manifests
+}
+
+// fillEmptyLists mends a class whose patches leave lists that v1beta2 refuses, so that there is something to compare.
+func fillEmptyLists(class object) {
+	for _, operation := range operations(class) {
+		if items, isList := operation["value"].([]any); isList && len(items) == 0 {
+			if path := text(operation, "path"); strings.HasSuffix(path, "/files") {
+				operation["value"] = []object{{"path": "/etc/lab", "content": "lab"}}
+			} else if strings.HasSuffix(path, "Commands") {
+				operation["value"] = []string{"echo lab"}
+			}
+		}
+	}
+}
+
+// operations gives those of all the class's patches, by their definitions' kinds of template.
+func operations(class object) iter.Seq2[string, object] {
+	return func(yield func(string, object) bool) {
+		for _, patch := range objects(class, "spec.patches") {
+			for _, definition := range objects(patch, "definitions") {
+				for _, operation := range objects(definition, "jsonPatches") {
+					if !yield(text(definition, "selector.kind"), operation) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 // moveTo changes the namespace in the references that have one.
@@ -204,7 +234,8 @@ func (m *management) topology(manifests []object, namespace string) (map[string]
 	await(2*time.Minute, func() string {
 		cluster = m.one("Cluster", namespace, name(cluster))
 		state := condition(cluster, "TopologyReconciled")
-		if why = ""; state["reason"] == "ReconcileFailed" {
+		// Workers that the first pass failed to make wait for the control plane from then on.
+		if why = ""; state["reason"] == "ReconcileFailed" || strings.Contains(text(state, "message"), "creation deferred") {
 			why = text(state, "message")
 		}
 		// A new kind is not known at once.

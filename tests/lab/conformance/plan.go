@@ -66,8 +66,11 @@ func try(workload *pretence, s site, number int) trial {
 	old := changed(s.manifests(), result.Origin)
 	var running *subject
 	for index := range editsForCluster {
-		if running == nil {
-			running = create(workload, s, old, fmt.Sprintf("plan-%d-%d", number, index))
+		for attempt := 0; running == nil; attempt++ {
+			if attempt == 2 {
+				panic("its machines did not come")
+			}
+			running = create(workload, s, old, fmt.Sprintf("plan-%d-%d-%d", number, index, attempt))
 		}
 		edit := judgedEdit{Changes: s.edit(dice, old, index)}
 		next := changed(old, edit.Changes)
@@ -109,6 +112,7 @@ func (c *subject) placed(manifests []object) []object {
 	return parse(strings.ReplaceAll(stream(manifests), "namespace: lab\n", "namespace: "+c.namespace+"\n"))
 }
 
+// create gives nil if a machine never comes, as when a busy MachineSet loses its KubeadmConfig.
 func create(workload *pretence, s site, manifests []object, namespace string) *subject {
 	c := &subject{management: workload.management, site: s, namespace: namespace}
 	workload.hostNew(namespace, "lab", s.hasExternalEtcd)
@@ -118,10 +122,12 @@ func create(workload *pretence, s site, manifests []object, namespace string) *s
 	}
 	wanted := map[bool]int{false: 2, true: 3}[s.hasExternalEtcd]
 	var machines []object
-	await(6*time.Minute, func() string {
+	for deadline := time.Now().Add(3 * time.Minute); len(machines) != wanted; time.Sleep(time.Second) {
+		if time.Now().After(deadline) {
+			return nil
+		}
 		machines = slices.DeleteFunc(c.all("Machine", namespace), func(o object) bool { return at(o, "status.nodeRef") == nil })
-		return unless(len(machines) == wanted, "the machines of "+namespace)
-	})
+	}
 	c.made = time.Now()
 	// A control plane with a sick Pod, and a paused deployment, judge their machines and do nothing about it.
 	for _, machine := range byRoleAndAge(machines) {
@@ -281,7 +287,8 @@ var (
 func (c *subject) compare(edit judgedEdit, why string, old, next, state []object) {
 	arguments := []string{
 		"plan", write(c.namespace+"/new.yaml", stream(c.placed(next))), "--from", write(c.namespace+"/old.yaml", stream(c.placed(old))),
-		"--cluster-api", *release, "--output", "json",
+		// The harness holds every rollout back, and so cannot see one stall.
+		"--cluster-api", *release, "--output", "json", "--allow", "rollout-stalls",
 	}
 	for _, more := range [][]string{nil, {"--state", write(c.namespace+"/state.yaml", stream(state))}} {
 		printed, complaint, status := capiler(append(arguments, more...)...)

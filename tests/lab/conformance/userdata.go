@@ -26,6 +26,7 @@ var knownDifferences = map[string]string{
 	`^\.files\./etc/ssh/sshd_config`:                                      "replaces `sshd_config` | adds a drop-in",
 	`^\.files\./etc/(ntp.conf.content|chrony.d|systemd/timesyncd.conf.d)`: "also chrony and systemd-timesyncd",
 	`^\.units\.ntpd.service.enabled: upstream true, capiler null`:         "ntpd runs",
+	`^\.(ntp\.enabled|users\.\d\.inactive): upstream true`:                "`inactive: false`, under v1.10 | written as `true`",
 }
 
 var sides = [2]string{"upstream", "capiler"}

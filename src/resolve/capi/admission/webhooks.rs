@@ -51,8 +51,11 @@ fn check_control_plane(scene: &Scene<'_>, spec: &ControlPlaneSpec, findings: &mu
     }
 
     let (leaves, authority) = (written.certificate_validity_period_days, written.ca_certificate_validity_period_days);
+    if let Some(days) = leaves.filter(|days| !(1..=1095).contains(&days.value)) {
+        findings.push(refused(days.span, format!("`certificateValidityPeriodDays` cannot be {days}"), "use 1 to 1095"));
+    }
     let authority = authority.map_or(defaults::CA_DAYS, |days| days.value);
-    if let Some(days) = leaves.filter(|days| days.value > authority) {
+    if let Some(days) = leaves.filter(|days| (authority + 1..=1095).contains(&days.value)) {
         let message = format!("certificates cannot last {days} days under a CA that lasts {authority}");
         findings.push(refused(days.span, message, "lower it, or raise `caCertificateValidityPeriodDays`"));
     }
