@@ -1,7 +1,4 @@
 # capiler-controller, for `kubectl apply` or clusterctl. See docs/controller.md.
-#
-# No image is published. Build one from the Dockerfile beside this file, which has itself never been built,
-# and put its name in the Deployment below.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -168,7 +165,7 @@ spec:
             matchLabels: {cluster.x-k8s.io/provider: bootstrap-capiler}
       containers:
         - name: manager
-          # A placeholder that cannot be pulled.
+          # release/build writes the name here. One under registry.invalid cannot be pulled.
           image: registry.invalid/capiler-controller:unpublished
           args:
             # The scope: configs labelled cluster.x-k8s.io/watch-filter=capiler. Or --namespace, or --all-clusters.

@@ -1,4 +1,4 @@
-# For a clusterctl repository, beside bootstrap-components.yaml. It has never been given to clusterctl itself.
+# For a clusterctl repository, beside bootstrap-components.yaml.
 #
 # The controller serves both contracts, but a series can name only one. Cluster API 1.11 and later accept this one
 # for as long as they serve v1beta1; after that, write v1beta2.
