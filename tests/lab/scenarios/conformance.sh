@@ -24,19 +24,8 @@ prepare() {
   if [[ $* == *speed* ]]; then find_controller --release; else find_controller; fi
   if [[ $* == *boot* ]]; then prepare_ha_cluster "${PACKAGED_KUBERNETES[-1]}"; fi
   go -C "$LAB/conformance" build -o "$RUN/harness" .
-  ln -s "$(cached cluster-api build_cluster_api . core "$(fingerprint conformance/go.sum)")" "$RUN/v1.14"
+  ln -s "$(cluster_api_programs)" "$RUN/v1.14"
   [[ $* != *v1.10* ]] || ln -s "$(cached cluster-api build_cluster_api v1.10 . "$(fingerprint conformance/v1.10)")" "$RUN/v1.10"
-}
-
-# build_cluster_api DIRECTORY MODULE CORE_PACKAGE FINGERPRINT: the programs that the module pins, and their CRDs and webhooks.
-build_cluster_api() {
-  local root=sigs.k8s.io/cluster-api program package
-  cd "$LAB/conformance/$2" || return
-  for program in "core:$3" bootstrap:bootstrap/kubeadm controlplane:controlplane/kubeadm clusterctl:cmd/clusterctl; do
-    package=$root/${program#*:}
-    go build -o "$1/${program%:*}" "${package%/.}"
-    cp -r --no-preserve mode "$(go list -f '{{.Dir}}' "${package%/.}")/config" "$1/${program%:*}.config"
-  done
 }
 
 scenario() {
