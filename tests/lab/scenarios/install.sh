@@ -17,11 +17,9 @@ prepare() {
   for part; do
     [[ " ${PARTS[*]} " == *" $part "* ]] || cannot_run "no part is called $part; there are: ${PARTS[*]}"
   done
-  export KUBEADM USER_TREE
+  export KUBEADM
   prepare_readers
   KUBEADM=$(kubernetes_programs node "${PACKAGED_KUBERNETES[-1]}")/kubeadm
-  # It has no Rust, and sees neither the checkout nor Cargo's sources.
-  USER_TREE=$(cached user-tree build_tree "$DEBIAN_SUITE" curl git jq pre-commit python3-venv python3-yaml)
   for part; do
     "prepare_$part"
   done
@@ -49,6 +47,12 @@ prepare_dist() {
   cp -r "${CAPILER_DIST:-$(cd "$CHECKOUT" && realpath "${CARGO_TARGET_DIR:-target}")/dist}" "$RUN/dist"
 }
 
+# It has no Rust, and sees neither the checkout nor Cargo's sources.
+prepare_user_tree() {
+  export USER_TREE
+  USER_TREE=$(cached user-tree build_tree "$DEBIAN_SUITE" curl git jq python3-venv python3-yaml)
+}
+
 version() {
   capiler --version | cut -d ' ' -f 2
 }
@@ -72,7 +76,7 @@ new_repository() {
 }
 
 break_cluster() {
-  sed -i 's/sizeGiB: 500/sizeGB: 500/' "$1/cluster.yaml"
+  sed -i 's/^  taints:/  tints:/' "$1/cluster.yaml"
 }
 
 # does_the_main_job PART COMMAND...: the command is a capiler whose working directory is $RUN/PART.

@@ -3,6 +3,7 @@
 
 prepare_action() {
   prepare_dist
+  prepare_user_tree
   ln -s "$(cached actionlint build_actionlint 1.7.12)/prefix/bin/actionlint" "$RUN"
   mkdir -p "$RUN"/{capiler-action,runner}
   cp -r "$CHECKOUT"/{action,action.yml,Cargo.toml} "$RUN/capiler-action"
@@ -114,7 +115,7 @@ edits_own_comment() {
 fails_on_error() {
   break_cluster repository
   review 1
-  prints "unknown-field cluster.yaml:$(sed -n /sizeGB/= repository/cluster.yaml)" findings
+  prints "unknown-field cluster.yaml:$(sed -n /tints/= repository/cluster.yaml)" findings
   mentions 'error\[unknown-field\]' cat log
   mentions unknown-field comments
 }
@@ -201,7 +202,7 @@ keeps_inputs_apart() {
   mv repository/cluster.yaml 'repository/a $(touch ran) *.yaml'
   review 0 'args="a $(touch ran) *.yaml"'
   test ! -e repository/ran
-  sed -i 's/sizeGiB: 500/sizeGiB: x${GITHUB_RUN_ID}x${INPUT_TOKEN:=unset}${TOKEN:=}${GH_TOKEN:=}x/' repository/*.yaml
+  sed -i '/${#/d; s/sizeGiB: 500/sizeGiB: x${GITHUB_RUN_ID}x${INPUT_TOKEN:=unset}${TOKEN:=}${GH_TOKEN:=}x/' repository/*.yaml
   touch repository/none.env
   review 1 'args=. --vars none.env'
   mentions x1xunsetx comments

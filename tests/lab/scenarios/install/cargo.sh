@@ -20,6 +20,7 @@ prepare_git() {
 
 # cargo_install PART ARG...
 cargo_install() {
+  prepare_user_tree
   cargo install --quiet --locked --debug --target-dir "$INSTALL_TARGET" --root "$RUN/$1" "${@:2}"
 }
 

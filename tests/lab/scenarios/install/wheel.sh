@@ -3,6 +3,14 @@
 
 prepare_wheel() {
   prepare_dist
+  prepare_user_tree
+  export PRE_COMMIT
+  PRE_COMMIT=$(cached pre-commit build_pre_commit 4.7.0)
+}
+
+# Debian's package would bring a C compiler into the tree.
+build_pre_commit() {
+  python3 -m pip install --quiet --no-compile --target "$1" "pre-commit==$2"
 }
 
 try_wheel() {
@@ -62,7 +70,8 @@ END
 
 # hook_guards DIRECTORY NAME=VALUE... <CONFIGURATION
 hook_guards() {
-  local run=(as_user "$RUN/$1" "${@:2}" "PRE_COMMIT_HOME=$RUN/pre-commit" pre-commit run --all-files)
+  local run=(as_user "$RUN/$1" "${@:2}" "PYTHONPATH=$PRE_COMMIT" "PRE_COMMIT_HOME=$RUN/pre-commit"
+    python3 -m pre_commit run --all-files)
   new_repository "$1"
   cat >"$1/.pre-commit-config.yaml"
   commit "$1"
