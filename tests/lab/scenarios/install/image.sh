@@ -36,9 +36,9 @@ clusterctl_installs() {
   ours=$RUN/providers/bootstrap-capiler/v$(version)
   mkdir -p "$ours" "$core"
   cp dist/{bootstrap-components,metadata}.yaml "$ours"
-  echo '{apiVersion: v1, kind: Namespace, metadata: {name: capi-system}}' >"$core/core-components.yaml"
-  echo '{apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3, kind: Metadata,
-    releaseSeries: [{major: 1, minor: 14, contract: v1beta2}]}' >"$core/metadata.yaml"
+  manage create namespace capi-system --dry-run=client --output yaml >"$core/core-components.yaml"
+  printf '%s\n' 'apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3' 'kind: Metadata' \
+    'releaseSeries: [{major: 1, minor: 14, contract: v1beta2}]' >"$core/metadata.yaml"
   for kind in Issuer Certificate; do
     manage create --filename - <<END
 apiVersion: apiextensions.k8s.io/v1
