@@ -202,8 +202,8 @@ keeps_inputs_apart() {
   mv repository/cluster.yaml 'repository/a $(touch ran) *.yaml'
   review 0 'args="a $(touch ran) *.yaml"'
   test ! -e repository/ran
-  sed -i '/${#/d; s/sizeGiB: 500/sizeGiB: x${GITHUB_RUN_ID}x${INPUT_TOKEN:=unset}${TOKEN:=}${GH_TOKEN:=}x/' repository/*.yaml
+  sed -i '/${#/d; s/scratch-1/run${GITHUB_RUN_ID}-${INPUT_TOKEN:=a}-${TOKEN:=b}-${GH_TOKEN:=c}/' repository/*.yaml
   touch repository/none.env
-  review 1 'args=. --vars none.env'
-  mentions x1xunsetx comments
+  review 0 'args=. --vars none.env'
+  mentions run1-a-b-c comments
 }
