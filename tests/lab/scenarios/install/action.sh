@@ -199,10 +199,11 @@ fails_without_base() {
 
 # shellcheck disable=SC2016 # nothing may expand these
 keeps_inputs_apart() {
-  mv repository/cluster.yaml 'repository/a $(touch ran) *.yaml'
+  sed '/${#/d' repository/cluster.yaml >'repository/a $(touch ran) *.yaml'
+  rm repository/cluster.yaml
   review 0 'args="a $(touch ran) *.yaml"'
   test ! -e repository/ran
-  sed -i '/${#/d; s/scratch-1/run${GITHUB_RUN_ID}-${INPUT_TOKEN:=a}-${TOKEN:=b}-${GH_TOKEN:=c}/' repository/*.yaml
+  sed -i 's/scratch-1/run${GITHUB_RUN_ID}-${INPUT_TOKEN:=a}-${TOKEN:=b}-${GH_TOKEN:=c}/' repository/*.yaml
   touch repository/none.env
   review 0 'args=. --vars none.env'
   mentions run1-a-b-c comments
