@@ -74,7 +74,9 @@ pub(super) fn hide_in_message(message: &str, sources: &Sources, span: Span) -> S
         let found = file.recognised.within(file.written(), file.written_range(span));
         secrets.extend(found.take(MAX_QUOTED).map(|(range, _)| &file.written()[range.clone()]));
     }
-    let is_secret = |quoted: &str| quoted.len() > 3 && secrets.iter().any(|secret| secret.contains(quoted));
+    // The name of a variable that stands for a secret is none.
+    let quotes = |secret: &str, quoted: &str| secret.contains(quoted) && !secret.contains(&format!("${{{quoted}"));
+    let is_secret = |quoted: &str| quoted.len() > 3 && secrets.iter().any(|secret| quotes(secret, quoted));
     let parts = message
         .split('`')
         .enumerate()

@@ -98,3 +98,12 @@ fn a_name_or_a_path_can_say_that_all_of_a_value_is_secret() {
         );
     }
 }
+
+#[test]
+fn a_variable_that_stands_for_a_secret_is_named() {
+    let mut sources = capiler::Sources::new();
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  t: ${TOKEN}\n";
+    sources.add_template("a.yaml", secret, &capiler::Variables::default());
+    let report = capiler::compile(sources, &capiler::Options::new()).unwrap_err().to_string();
+    assert!(report.contains("needs a value for `TOKEN`"), "{report}");
+}
