@@ -37,7 +37,8 @@ pub(crate) fn check(clusters: &[(&Cluster, &Material)], findings: &mut Findings)
             findings.append(faults);
             if findings.has_gaps() {
                 // These count machines or disks, or need the endpoint, and would only echo an error.
-                verdicts.remove(&[Code::EvenControlPlanes, Code::UnreachableVip, Code::MissingDisk]);
+                let echoes = [Code::EvenControlPlanes, Code::UnreachableVip, Code::MissingDisk];
+                verdicts.retain(|code, _| !echoes.contains(&code));
             }
             findings.append_verdicts(verdicts);
         }

@@ -56,12 +56,13 @@ impl Model {
         let next = self.vault(cluster)?.next_stage(start, &mut seeded(seed)).map_err(|finding| self.locate(finding))?;
         let is_managed =
             self.entry(cluster).is_some_and(|entry| entry.cluster.pools[0].platform.kind == PlatformKind::Managed);
-        let instructions = instructions(&next, is_managed);
+        let is_in_place = self.entry(cluster).is_some_and(|entry| entry.cluster.pools[0].update.is_in_place);
+        let instructions = instructions(&next, is_managed, if is_in_place { "Update" } else { "Replace" });
         Ok(Rotation { stage: next.stage, instructions, secrets: self.keep(vec![next.secret])? })
     }
 }
 
-fn instructions(next: &NextStage, is_managed: bool) -> String {
+fn instructions(next: &NextStage, is_managed: bool, verb: &str) -> String {
     let meaning = match next.stage {
         Stage::Add => "the new key can read, and does not write yet",
         Stage::Promote => "the new key writes",
@@ -89,7 +90,8 @@ fn instructions(next: &NextStage, is_managed: bool) -> String {
         }));
         let how = if is_managed { ", by setting `spec.rolloutAfter` if nothing else rolls them" } else { "" };
         tasks.push(format!(
-            "Replace every control plane{how}. `capiler plan`, given both secrets files, lists the steps."
+            "{verb} every control plane{how}. `capiler plan` lists the steps, given the earlier secrets file as \
+             `--from-secrets`."
         ));
         tasks.push("Do the same on any standby cluster, and check the pair with `capiler compare`.".to_owned());
     }

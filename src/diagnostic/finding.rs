@@ -203,10 +203,6 @@ impl Findings {
         self.has_gaps
     }
 
-    pub fn remove(&mut self, codes: &[Code]) {
-        self.list.retain(|finding| !codes.contains(&finding.code));
-    }
-
     pub fn count(&self) -> usize {
         self.list.len()
     }

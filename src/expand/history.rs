@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::topology::WorkerKind;
 use super::{name_of, namespace_of};
-use crate::manifest::capi::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
+use crate::manifest::capi::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, OWNER_LABELS};
 use crate::manifest::{Named, Record, Records};
 use crate::yaml::Node;
 
@@ -153,10 +153,8 @@ fn observe_owner(records: &Records, object: &Record) -> Option<(OwnerKey, Applie
                 .annotation("cluster.x-k8s.io/cloned-from-name")?
                 .text()
         };
-        let labels =
-            ["cluster.x-k8s.io/control-plane-name", "cluster.x-k8s.io/deployment-name", "cluster.x-k8s.io/pool-name"];
         (
-            labels.into_iter().find_map(|label| object.label(label))?,
+            OWNER_LABELS.into_iter().find_map(|label| object.label(label))?,
             ["spec.infrastructureRef", "spec.bootstrap.configRef"].map(cloned_from),
         )
     } else {

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::class::template::{field_below, takes_text};
 use super::layout::{CORE, group_of};
 use super::{has_topology, name_of, namespace_of};
+use crate::manifest::capi::CLUSTER_NAME_LABEL;
 use crate::manifest::{Trees, share_namespace};
 use crate::yaml::{Map, Node, Scalar, Value, write_documents};
 
@@ -15,7 +16,7 @@ pub(crate) fn print(trees: &Trees<'_>, wanted: Option<&str>) -> Option<String> {
     let (mut named, mut members) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for (index, object) in objects.iter().enumerate() {
         let (kind, labels) = (object.text_at("kind"), object.at("metadata.labels"));
-        let labelled = labels.and_then(|labels| labels.get("cluster.x-k8s.io/cluster-name")?.text());
+        let labelled = labels.and_then(|labels| labels.get(CLUSTER_NAME_LABEL)?.text());
         let cluster = if kind == Some("ClusterSettings") {
             Some(name_of(object))
         } else {

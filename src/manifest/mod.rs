@@ -43,6 +43,7 @@ pub(crate) use kubeadm::layer::Layer;
 pub(crate) use load::placeholders::has_braces;
 pub(crate) use load::placeholders::report as report_placeholders;
 pub(crate) use load::records::{Named, Record, Records};
+pub(crate) use load::survey::ALLOW_ANNOTATION;
 pub(crate) use load::{Trees, load, read_records};
 pub use own::schema::Schema;
 pub(crate) use provider_kinds::{PoolKind, ProviderKind, ProviderKinds, SlotKey};

@@ -9,7 +9,8 @@ use super::inputs::Inputs;
 use super::objects::{Case, annotation, is_deleted, items, name, secret_value, text};
 use super::outcome::{Flow, Problem, Topic, tolerate};
 use super::status::Status;
-use super::{Outcome, Progress, messages};
+use super::{Outcome, Progress, Request, messages};
+use crate::model::encryption_secret_name;
 use crate::secrets::{JOIN_TOKEN_KEY, sha256};
 
 pub(super) fn report(case: Case<'_>, secret: &Value, status: &mut Status<'_>) -> Flow<Outcome> {
@@ -66,10 +67,11 @@ fn changes(case: Case<'_>, secret: &Value, record: &Record<'_>, published: &str)
         before.keys().chain(now.keys()).filter(|&key| before.get(key) != now.get(key)).collect();
     let is_in_place = is_only_cluster_apis(case.config) && !case.is_pool();
     let is_updated = is_in_place && changed.contains(&format!("KubeadmConfig/{}", name(case.config)));
+    let encryption = format!("Secret/{}", encryption_secret_name(name(case.cluster)));
     // Such an update also changes the Machine, its provider's machine, and which Secrets the config names.
     let comes_with_it = |key: &String| {
         key.split_once('/').is_some_and(|(kind, _)| kind.ends_with("Machine") || kind == "KubeadmConfig")
-            || (is_updated && !(before.contains_key(key) && now.contains_key(key)) && !key.contains("-encryption"))
+            || (is_updated && !(before.contains_key(key) && now.contains_key(key)) && !key.starts_with(&encryption))
     };
     changed.retain(|key| !(is_in_place && comes_with_it(key)));
     if changed.is_empty() {
@@ -95,5 +97,5 @@ fn is_only_cluster_apis(config: &Value) -> bool {
         entries.filter(|entry| entry["fieldsV1"]["f:spec"].is_object()).filter_map(|own| text(&own["manager"]));
     let (theirs, others): (Vec<_>, Vec<_>) =
         writers.partition(|writer| ["capi-kubeadmcontrolplane", "capi-machineset"].contains(writer));
-    !theirs.is_empty() && others.iter().all(|&writer| writer == "capiler-controller")
+    !theirs.is_empty() && others.iter().all(|&writer| writer == Request::FIELD_MANAGER)
 }

@@ -12,15 +12,13 @@ use super::request::{Kind, Trim};
 use super::{encryption, messages};
 use crate::compile::{Options, Single};
 use crate::diagnostic::Sources;
+use crate::manifest::ALLOW_ANNOTATION;
 use crate::manifest::capi::CLUSTER_NAME_LABEL;
 use crate::model::{Binding, ENCRYPTION_KEY, Role, encryption_secret_name};
 use crate::provider::PROVIDERS;
 use crate::resolve::Subject;
 use crate::resolve::provider::Provider;
 use crate::secrets::{JOIN_TOKEN_KEY, STAGE_KEY, sha256};
-
-/// The one annotation that the compiler reads.
-const ALLOW: &str = "capiler.dev/allow";
 
 pub(super) enum Slot {
     /// The mode is deferred, or the machine has no pool.
@@ -247,8 +245,9 @@ impl Inputs {
     fn insert(&mut self, object: &Value, mut document: Value) {
         document["apiVersion"] = object["apiVersion"].clone();
         document["metadata"] = pick(&object["metadata"], &["name", "namespace"]);
-        if let Some(allowed) = annotation(object, ALLOW) {
-            document["metadata"]["annotations"] = json!({ALLOW: allowed});
+        // The one annotation that the compiler reads.
+        if let Some(allowed) = annotation(object, ALLOW_ANNOTATION) {
+            document["metadata"]["annotations"] = json!({ALLOW_ANNOTATION: allowed});
         }
         document.sort_all_objects();
         let label = format!("{}/{}", text(&object["kind"]).unwrap_or_default(), name(object));

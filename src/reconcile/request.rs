@@ -143,6 +143,9 @@ pub struct Request {
 }
 
 impl Request {
+    /// The `fieldManager` to send with each write. By it a pass tells its own edits of a config from a user's.
+    pub const FIELD_MANAGER: &str = "capiler-controller";
+
     pub(super) fn read(verb: Verb, target: Target) -> Self {
         Self { verb, target, body: Vec::new(), is_shared: false, trim: None, event: None }
     }

@@ -1,6 +1,7 @@
 //! What is stored and not understood. It may be a key that a cluster runs on, so no other is made beside it.
 
 use super::Vault;
+use super::vault::Shared;
 use crate::diagnostic::{Code, Finding, Findings, Sources, closest};
 use crate::manifest::capi::CLUSTER_NAME_LABEL;
 use crate::manifest::{Object, Secret, decode_base64};
@@ -78,7 +79,7 @@ impl Vault<'_> {
     fn knows(&self, secret: &Object<Secret>) -> bool {
         let suffix = secret.name.strip_prefix(&self.name("")).unwrap_or_default();
         let is_stage = suffix.strip_prefix("encryption-").is_some_and(|number| number.parse::<u32>().is_ok());
-        let is_named = ["ca", "etcd", "proxy", "sa", "apiserver-etcd-client", "encryption"].contains(&suffix);
+        let is_named = suffix == "encryption" || Shared::ALL.map(Shared::suffix).contains(&suffix);
         (is_named || is_stage || suffix.starts_with("kubelet-"))
             && self.find(&secret.name).is_some_and(|found| std::ptr::eq(found, secret))
     }

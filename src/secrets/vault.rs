@@ -26,6 +26,9 @@ pub(super) enum Shared {
 }
 
 impl Shared {
+    pub const ALL: [Self; 5] =
+        [Self::ClusterCa, Self::EtcdCa, Self::FrontProxyCa, Self::ServiceAccount, Self::EtcdClient];
+
     pub fn suffix(self) -> &'static str {
         match self {
             Self::ClusterCa => "ca",

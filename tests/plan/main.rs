@@ -16,6 +16,7 @@ mod identity;
 mod in_place;
 mod keys;
 mod losses;
+mod mismatches;
 mod properties;
 mod refusals;
 mod releases;

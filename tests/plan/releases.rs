@@ -39,6 +39,15 @@ fn a_path_that_the_webhook_does_not_list_is_refused_whatever_its_value() {
 }
 
 #[test]
+fn the_skew_check_holds_back_no_other_bootstrap_provider() {
+    let plain = include_str!("../fixtures/conformance/plain-v1beta2.yaml");
+    let old = plain.replace("      version: v1.32.3", "      version: v1.31.4");
+    let old = old.replace("KubeadmConfigTemplate", "EKSConfigTemplate");
+    let new = old.replace("replicas: 1\n  selector", "replicas: 2\n  selector");
+    assert_eq!(changes(&plan(&old, &new)), ["create workers-2"]);
+}
+
+#[test]
 fn only_known_releases_are_taken() {
     let known = ["1.9", "v1.10.10", "1.14", "v1.15", "2.10", "latest"].map(|text| ClusterApi::parse(text).is_some());
     assert_eq!(known, [false, true, true, false, false, false]);

@@ -75,7 +75,7 @@ impl Server {
         let Some(resource) = self.resource(Kind::of(request)).await? else { return Ok(None) };
         let (path, name) =
             (kube::core::Request::new(DynamicObject::url_path(&resource, request.namespace())), request.name());
-        let field_manager = Some("capiler-controller".to_owned());
+        let field_manager = Some(Request::FIELD_MANAGER.to_owned());
         let options = PatchParams { field_manager: field_manager.clone(), ..PatchParams::default() };
         let patch = || serde_json::from_slice::<Value>(request.body()).map(Patch::Merge).map_err(Error::SerdeError);
         let call = match request.verb() {

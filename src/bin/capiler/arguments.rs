@@ -11,7 +11,7 @@ use crate::failure::Outcome;
 use crate::search::{self, Search, Side};
 use clap_complete::Shell;
 
-use crate::help;
+use crate::{help, input};
 
 /// Compiles cluster manifests into kubeadm configs and cloud-init or Ignition userdata
 #[derive(Parser)]
@@ -213,6 +213,8 @@ pub struct Stored {
 impl Manifests {
     /// The secrets file is left out.
     pub fn sources(&self, secrets: Option<&Path>) -> Outcome<Sources> {
+        let paths = self.paths.iter().chain(&self.state).chain(&self.vars).map(PathBuf::as_path);
+        input::refuse_second_reading(paths.chain(secrets))?;
         self.search.gather(Side { paths: &self.paths, vars: self.vars.as_deref(), secrets, revision: None })
     }
 

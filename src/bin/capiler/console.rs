@@ -82,6 +82,8 @@ impl Console {
             if let Err(failure @ Failure::Usage(_)) = print(self.text(self.color(&io::stdout()))) {
                 return self.finish(Err(failure));
             }
+        } else if complaint.is_none() && self.output == Output::Text {
+            self.summary.iter().for_each(|line| complain(&format!("{line}\n")));
         }
         if let Some(message) = complaint {
             complain(&format!("error: {}\n", one_line(&message)));

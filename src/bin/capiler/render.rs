@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
-use capiler::{Machine, Medium, Options, Rendered, compile};
+use capiler::{Machine, Medium, Options, Rendered, Role, compile};
 use rayon::prelude::*;
 
 use crate::arguments::Render;
@@ -56,7 +56,9 @@ pub fn run(arguments: &Render, console: &mut Console) -> Outcome {
         (None, None) => Scope::Everything,
     };
     let run = output::Run { model: &model, machines: &machines, scope, is_bootable };
-    let script = model.hand_over_script()?;
+    // It holds the cluster's keys, which a worker's output must not.
+    let has_control_plane = machines.iter().any(|machine| machine.role() != Role::Worker);
+    let script = if has_control_plane { model.hand_over_script()? } else { None };
     let script = Vec::from_iter(script.as_deref().map(|content| ("run.sh", content)));
     let scripts = arguments.output_dir.as_deref().map(|directory| Scripts { directory, command: "render" });
     scripts.iter().try_for_each(|scripts| scripts.check(script.iter().map(|&(path, _)| path)))?;

@@ -4,10 +4,10 @@
 
 use std::net::IpAddr;
 
+use crate::check::accepts::parse_go_bool;
 use crate::check::files::scripts::scripts;
 use crate::diagnostic::{Code, Findings, Place, Severity};
 use crate::host::keepalived::{CHECK, CONFIGURATION};
-use crate::manifest::embedded::parse_documents;
 use crate::model::{Cluster, ControlPlanePod, Pool, PoolRole, Vip, VipHolder, is_filled_later, is_within};
 use crate::release::Component;
 use crate::yaml::{Map, Value};
@@ -59,9 +59,9 @@ fn refusals(cluster: &Cluster, pool: &Pool) -> Vec<Fault> {
         let file = pool.file(
             &ControlPlanePod::new(cluster, Component::ApiServer).node_path(path).unwrap_or_else(|| path.value.clone()),
         )?;
-        Some((file.place(), parse_documents(file.literal_text()?.as_bytes())?.first()?.as_map()?.clone()))
+        Some((file.place(), file.documents()?.first()?.as_map()?.clone()))
     };
-    let is_off = |value: &str| ["false", "f", "0"].iter().any(|word| value.eq_ignore_ascii_case(word));
+    let is_off = |value: &str| parse_go_bool(value) == Some(false);
     let turns_off = |text: &str| {
         let values = text.split("anonymous-auth=").skip(1);
         values.filter_map(|rest| rest.split(|next: char| !next.is_alphanumeric()).next()).any(is_off)

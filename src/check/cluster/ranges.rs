@@ -1,21 +1,16 @@
 //! The cluster's address ranges, against each other and against the machines' networks.
 
-use std::net::Ipv4Addr;
-
 use ipnet::IpNet;
 
 use crate::diagnostic::{Code, Finding, Findings, Severity, Span};
 use crate::model::{Cluster, EndpointHost};
+use crate::release::defaults;
 use crate::yaml::Spanned;
-
-const DEFAULT_SERVICES: IpNet = IpNet::new_assert(std::net::IpAddr::V4(Ipv4Addr::new(10, 96, 0, 0)), 12);
 
 pub(crate) fn check(cluster: &Cluster, findings: &mut Findings) {
     let network = &cluster.network;
-    let default = network
-        .services
-        .is_empty()
-        .then_some((Spanned::new(DEFAULT_SERVICES, Span::NONE), "kubeadm's default service range"));
+    let default = defaults::SERVICE_SUBNET.parse::<IpNet>().ok().filter(|_| network.services.is_empty());
+    let default = default.map(|range| (Spanned::new(range, Span::NONE), "kubeadm's default service range"));
     let ranges: Vec<_> = (network.pods.iter().map(|&range| (range, "the pod range")))
         .chain(network.services.iter().map(|&range| (range, "the service range")))
         .chain(network.reserved.iter().copied())

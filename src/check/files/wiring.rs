@@ -105,8 +105,7 @@ impl Node<'_> {
     fn check_syntax(&mut self, path: &str, reader: &str) {
         let is_structured = [".yaml", ".yml", ".json"].iter().any(|extension| path.ends_with(extension));
         if let Some(file) = self.pool.file(path).filter(|_| is_structured)
-            && file.literal_text().is_some()
-            && file.documents().is_none()
+            && file.is_malformed()
         {
             let message = format!("`{path}`, which {reader} names, is neither YAML nor JSON");
             let finding = Finding::error(Code::YamlSyntax, file.span, message);

@@ -46,7 +46,7 @@ fn check_directory(cluster: &Cluster, run: Run<'_>, findings: &mut Findings) {
                 Finding::error(Code::InvalidPatch, file.span, format!("kubeadm has no patch type `{kind}`"))
                     .help(format!("after the `+`, write {}", one_of(KINDS)))
             }
-            Some(_) if file.literal_text().is_some() && file.documents().is_none() => Finding::error(
+            Some(_) if file.is_malformed() => Finding::error(
                 Code::InvalidPatch,
                 file.span,
                 format!("`{path}` is neither JSON nor YAML, so kubeadm would stop"),

@@ -5,7 +5,6 @@ use crate::check::files::encryption::in_manifests;
 use crate::check::files::scripts::scripts;
 use crate::diagnostic::{Code, Finding, Place};
 use crate::kubeadm::Layer;
-use crate::manifest::embedded::parse_documents;
 use crate::model::{ControlPlanePod, PlatformKind, Plugin, is_filled_later};
 use crate::release::Component;
 use crate::yaml::{Text, Value};
@@ -40,8 +39,7 @@ impl Judge<'_> {
     pub(super) fn scheduler_plugins(&mut self) {
         let pod = ControlPlanePod::new(self.cluster, Component::Scheduler);
         let file = pod.flags.0.get("config").and_then(|path| self.pool.file(&pod.node_path(path)?));
-        let Some((file, text)) = file.and_then(|file| Some((file, file.literal_text()?))) else { return };
-        let documents = parse_documents(text.as_bytes()).unwrap_or_default();
+        let Some((file, documents)) = file.and_then(|file| Some((file, file.documents()?))) else { return };
         let profiles =
             documents.iter().filter_map(|document| document.as_map()?.get("profiles")).flat_map(Value::items);
         let points = profiles.filter_map(|profile| profile.as_map()?.get("plugins")?.as_map()).flat_map(|map| &map.0);

@@ -3,6 +3,7 @@
 use crate::diagnostic::Span;
 use crate::expand::layout::text;
 use crate::expand::topology::{DEFER, HOLD, Topology};
+use crate::manifest::capi::CLUSTER_NAME_LABEL;
 use crate::yaml::Node;
 
 /// These say something of the object that has them, and are not passed on.
@@ -56,7 +57,7 @@ pub(super) fn owned<'a>(topology: &Topology<'_, 'a>, worker: Option<(&'static st
     let span = topology.class.span;
     let as_text = |node: &Node<'_>| Node::from_text(node.text().unwrap_or_default().to_owned(), node.span);
     let mut labels = Node::empty_map(span)
-        .with("cluster.x-k8s.io/cluster-name", topology.cluster.at("metadata.name").map(as_text))
+        .with(CLUSTER_NAME_LABEL, topology.cluster.at("metadata.name").map(as_text))
         .with("topology.cluster.x-k8s.io/owned", text("", span));
     worker.into_iter().for_each(|(label, name)| labels.set(label, as_text(name)));
     Node::empty_map(span).with("labels", labels)

@@ -8,7 +8,7 @@ use crate::expand::history::Origin;
 use crate::expand::layout::{self, Api, MACHINE_SETTINGS, Move, ROLLOUT, ROLLOUT_AFTER, Section, text};
 use crate::expand::names::Family;
 use crate::expand::topology::{Worker, WorkerKind};
-use crate::manifest::capi::CLUSTER_NAME_LABEL;
+use crate::manifest::capi::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 use crate::yaml::Node;
 
 impl<'g, 'n, 'a> Generator<'g, 'n, 'a> {
@@ -88,7 +88,7 @@ impl<'g, 'n, 'a> Generator<'g, 'n, 'a> {
         for (path, value) in kept {
             value.or_else(|| written(&path).cloned()).into_iter().for_each(|value| object.insert(&path, value));
         }
-        let selector = subject.labels.get("labels")?.clone().with("cluster.x-k8s.io/control-plane", text("", span));
+        let selector = subject.labels.get("labels")?.clone().with(CONTROL_PLANE_LABEL, text("", span));
         let health_check = self.health_check(own, class, &name, selector);
         let owner = self.remember(&name, class, subject, self.schedule.of_control_plane());
         Some(([Some(object), machine, health_check].into_iter().flatten().collect(), owner))

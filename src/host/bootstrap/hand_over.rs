@@ -51,5 +51,8 @@ pub(super) fn restoring(builder: &mut Builder<'_, '_>, init: &str) -> Option<Str
     let skipped = skipped.chain(["bootstrap-token", "show-join-command"]).collect::<Vec<_>>().join(",");
     let [skipped, check] =
         [skipped, format!("DirAvailable-{}", data.replace('/', "-"))].map(|word| shell_word(&word).into_owned());
-    Some(format!("bash /etc/capiler/restore.sh init {init} --skip-phases {skipped} --ignore-preflight-errors {check}"))
+    // This flag adds to the configuration's list, and kubeadm refuses a name beside `all`.
+    let ignores_all = machine.registration().ignore_preflight_errors.iter().any(|own| own.eq_ignore_ascii_case("all"));
+    let ignored = if ignores_all { String::new() } else { format!(" --ignore-preflight-errors {check}") };
+    Some(format!("bash /etc/capiler/restore.sh init {init} --skip-phases {skipped}{ignored}"))
 }

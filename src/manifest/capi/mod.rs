@@ -15,6 +15,12 @@ use crate::yaml::Text;
 
 pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 pub(crate) const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+pub(crate) const CONTROL_PLANE_NAME_LABEL: &str = "cluster.x-k8s.io/control-plane-name";
+pub(crate) const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
+pub(crate) const POOL_LABEL: &str = "cluster.x-k8s.io/pool-name";
+pub(crate) const SET_LABEL: &str = "cluster.x-k8s.io/set-name";
+/// By one of these a Machine names its control plane, deployment or pool.
+pub(crate) const OWNER_LABELS: [&str; 3] = [CONTROL_PLANE_NAME_LABEL, DEPLOYMENT_LABEL, POOL_LABEL];
 pub(crate) const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
 
 shapes! {

@@ -39,6 +39,12 @@ pub(crate) struct Managed {
 }
 
 impl Managed {
+    /// As its own API version spells it.
+    pub fn rollout_after_path(&self) -> &'static str {
+        let is_v1beta2 = self.object.as_ref().is_some_and(|object| object.is_v1beta2());
+        if is_v1beta2 { "spec.rollout.after" } else { "spec.rolloutAfter" }
+    }
+
     /// Whether a deployment is told to make workers of any minor: `core/reconcilers/machineset/machineset_preflight.go`.
     pub fn skips_skew_check(&self, release: ClusterApi) -> bool {
         let template = self.templates.bootstrap.as_ref().filter(|_| release.skips_checks_by_template());

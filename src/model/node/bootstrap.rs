@@ -3,9 +3,10 @@
 use std::sync::OnceLock;
 
 use crate::diagnostic::{Place, Span};
+use crate::manifest::embedded::parse_documents;
 use crate::manifest::kubeadm::{ClusterConfiguration, InitConfiguration, JoinConfiguration};
 use crate::model::{AbsolutePath, Dialect, DiskSetup, FileOwner, IgnitionExtras, Mode, TextKind, UserText, Word};
-use crate::yaml::Spanned;
+use crate::yaml::{Spanned, Value};
 
 #[derive(Clone)]
 pub(crate) struct Bootstrap {
@@ -57,7 +58,8 @@ pub(crate) struct UserFile {
     pub content_span: Span,
     /// Its content in a preview, if that differs. It is searched once for all machines.
     pub masked: OnceLock<Option<String>>,
-    pub parsed: OnceLock<Option<Vec<crate::yaml::Value<'static>>>>,
+    /// Only the verdict is kept, since aliases can make the values of a short file very large.
+    pub malformed: OnceLock<bool>,
     pub span: Span,
 }
 
@@ -80,10 +82,13 @@ impl UserFile {
     }
 
     /// That text as YAML or JSON, if it is either.
-    pub fn documents(&self) -> Option<&[crate::yaml::Value<'static>]> {
-        self.parsed
-            .get_or_init(|| crate::manifest::embedded::parse_documents(self.literal_text()?.as_bytes()))
-            .as_deref()
+    pub fn documents(&self) -> Option<Vec<Value<'static>>> {
+        parse_documents(self.literal_text()?.as_bytes())
+    }
+
+    /// Whether there is such a text, and it is neither.
+    pub fn is_malformed(&self) -> bool {
+        *self.malformed.get_or_init(|| self.literal_text().is_some() && self.documents().is_none())
     }
 
     /// Where its content is.

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
+use super::is_within;
+
 pub(crate) struct Paths<T = ()>(BTreeMap<String, T>);
 
 impl<T> Paths<T> {
@@ -23,7 +25,7 @@ impl<T> Paths<T> {
     fn above(&self, path: &str) -> impl Iterator<Item = (&String, &T)> {
         // Mostly there are a few, and it is quicker to try each than each directory.
         let is_few = self.0.len() <= 8;
-        let tried = self.0.iter().take(if is_few { 8 } else { 0 }).filter(move |(own, _)| is_at_or_below(path, own));
+        let tried = self.0.iter().take(if is_few { 8 } else { 0 }).filter(move |(own, _)| is_within(path, own));
         let ends =
             path.match_indices('/').map(|(end, _)| end).chain([path.len()]).take(if is_few { 0 } else { usize::MAX });
         tried.chain(ends.filter_map(move |end| self.0.get_key_value(&path[..end])))
@@ -38,7 +40,7 @@ impl<T> Paths<T> {
     pub fn nesting(&self, path: &str) -> impl Iterator<Item = (&String, &T)> {
         let later =
             self.0.range::<str, _>((Excluded(path), Unbounded)).take_while(move |(own, _)| own.starts_with(path));
-        self.above(path).chain(later.filter(move |(own, _)| is_at_or_below(own, path)))
+        self.above(path).chain(later.filter(move |(own, _)| is_within(own, path)))
     }
 }
 
@@ -46,8 +48,4 @@ impl<'a> FromIterator<&'a str> for Paths {
     fn from_iter<I: IntoIterator<Item = &'a str>>(paths: I) -> Self {
         Self(paths.into_iter().map(|path| (path.trim_end_matches('/').to_owned(), ())).collect())
     }
-}
-
-fn is_at_or_below(path: &str, other: &str) -> bool {
-    path.strip_prefix(other).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -147,7 +147,7 @@ impl<'a> Triggers<'a> {
             reasons.splice(..0, causes.variables.iter().cloned());
         }
         if let Some(after) = self.new.rollout_after.as_ref().filter(|_| self.is_too_old(seen)) {
-            reasons.push(format!("`spec.rolloutAfter`: once {after} has passed"));
+            reasons.push(format!("`{}`: once {after} has passed", self.new.rollout_after_path()));
         }
         reasons
     }

@@ -10,7 +10,7 @@ use crate::release::ClusterApi;
 use crate::release::cluster_api::V1BETA1_SWITCHES;
 
 /// What v1beta2 has no place for: `bootstrap/kubeadm/webhooks/conversion/kubeadmconfig.go`.
-const DISCARDED: [&str; 10] = [
+pub(crate) const DISCARDED: [&str; 10] = [
     "clusterConfiguration.networking",
     "clusterConfiguration.clusterName",
     "clusterConfiguration.kubernetesVersion",

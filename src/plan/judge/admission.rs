@@ -4,7 +4,7 @@ use super::forbidden::refusal;
 use crate::diagnostic::{Code, Finding, Span};
 use crate::model::{Fields, Shape, schema_refusals};
 use crate::plan::inventory::Side;
-use crate::plan::inventory::management::{ManagementCluster, Storage, config_spec, lacking_field};
+use crate::plan::inventory::management::{DISCARDED, ManagementCluster, Storage, config_spec, lacking_field};
 use crate::plan::notes::Notes;
 use crate::release::ClusterApi;
 use crate::release::cluster_api::V1BETA1_STRUCTS;
@@ -65,7 +65,7 @@ pub(super) fn check_update(
 fn stuck_topology((old, new): (&Fields, &Fields), release: ClusterApi) -> Option<Finding> {
     let written = Storage { release: ClusterApi::OLDEST, is_v1beta2: false };
     let [before, after] = [old, new].map(|object| written.config(config_spec(object).filter(|_| !object.is_v1beta2())));
-    let path = V1BETA1_STRUCTS.into_iter().find(|path| {
+    let path = V1BETA1_STRUCTS.into_iter().filter(|path| !DISCARDED.contains(path)).find(|path| {
         let has_parent =
             path.rsplit_once('.').and_then(|(parent, _)| after.at(parent)).is_some_and(|own| *own != Shape::EMPTY);
         has_parent && before.at(path).is_some() && after.at(path).is_none()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::diagnostic::{Code, Finding, Span};
-use crate::model::{Cluster, PoolRole, given};
+use crate::model::{Cluster, Pool, PoolRole, given};
 use crate::plan::decide::{Decided, Moves};
 use crate::plan::inventory::Side;
 use crate::plan::notes::Notes;
@@ -166,14 +166,21 @@ fn check_coredns(notes: &mut Notes, old: Side<'_>, new: Side<'_>) {
     );
 }
 
+fn bootstrap_kind(pool: &Pool) -> &str {
+    pool.managed().and_then(|owner| owner.templates.bootstrap.as_ref()).map_or("", |template| template.kind())
+}
+
 /// kubeadm joins only a cluster of its own minor, and Cluster API makes no worker that it could not join.
 fn check_joins(notes: &mut Notes, moves: &Moves<'_>, control_plane: Minor, release: ClusterApi) {
     let workers = moves.added().map(|machine| machine.pool).filter(|pool| pool.role == PoolRole::Worker);
+    let workers = workers.filter(|pool| !pool.is_foreign() || bootstrap_kind(pool).starts_with("KubeadmConfig"));
     let lagging: BTreeMap<_, _> =
         workers.filter(|pool| pool.version.minor() < control_plane).map(|pool| (pool.id, pool)).collect();
     for pool in lagging.into_values() {
         let (span, name, minor) = (pool.version.span, &pool.name, pool.version.minor());
-        let is_held_back = pool.managed().is_some_and(|owner| !owner.skips_skew_check(release));
+        // Only a MachineSet checks, and only with this kind: `core/reconcilers/machineset/machineset_preflight.go`.
+        let is_held_back = bootstrap_kind(pool) == "KubeadmConfigTemplate"
+            && pool.managed().is_some_and(|owner| !owner.skips_skew_check(release));
         let is_lowered =
             |one: &Decided<'_>| one.successor.is_some_and(|own| own.pool.id == pool.id) && one.minor() > minor;
         let finding = if moves.machines.iter().any(is_lowered) {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::kinds::{ClusterSpec, KINDS, PoolSpec, Slot, TemplateSpec};
+use super::lifecycle::RULES;
 use crate::diagnostic::{Code, Finding, Findings};
 use crate::manifest::common::LoadBalancerType;
 use crate::model::given;
@@ -11,7 +12,7 @@ use crate::resolve::capi::admission::{Scene, check_unset, platform, refused};
 pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     let manifests = scene.manifests;
     let Some(own) = scene.infrastructure::<ClusterSpec>(KINDS.cluster.name) else { return };
-    findings.extend(platform::check_chart(scene, "v1.0.22"));
+    findings.extend(platform::check_chart(scene, RULES.picks_repositories_since));
     findings.extend(platform::check_network_type(&own.spec.network_type));
     findings.extend(check_user_type(scene, &own.spec));
     match own.spec.control_plane_load_balancer.as_ref().map(|balancer| (balancer, balancer.r#type)) {

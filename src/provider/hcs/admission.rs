@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::kinds::{ClusterSpec, KINDS, Nic, PoolSpec, Slot, Subnet, TemplateSpec};
+use super::lifecycle::RULES;
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::model::given;
 use crate::resolve::capi::admission::{Scene, check_unset, platform, refused};
@@ -14,7 +15,7 @@ use crate::yaml::Text;
 pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     let manifests = scene.manifests;
     let Some(own) = scene.infrastructure::<ClusterSpec>(KINDS.cluster.name) else { return };
-    findings.extend(platform::check_chart(scene, "v1.0.4"));
+    findings.extend(platform::check_chart(scene, RULES.picks_repositories_since));
     findings.extend(platform::check_network_type(&own.spec.network_type));
     let (subnets, taken) = (&own.spec.network.subnets, check_balancer(&own.spec, findings));
     for (template, _) in scene.templates(manifests.of::<TemplateSpec>()) {

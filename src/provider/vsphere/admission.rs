@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::kinds::{
     ClusterSpec, DeploymentZoneSpec, FailureDomainSpec, KINDS, MachineSpec, PoolSpec, Slot, TemplateSpec,
 };
+use super::lifecycle::RULES;
 use crate::diagnostic::{Code, Finding, Findings};
 use crate::manifest::common::LoadBalancerType;
 use crate::manifest::{Manifests, Object, share_namespace};
@@ -16,7 +17,7 @@ use crate::yaml::Text;
 pub(super) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     let manifests = scene.manifests;
     let Some(own) = scene.infrastructure::<ClusterSpec>(KINDS.cluster.name) else { return };
-    findings.extend(platform::check_chart(scene, "v1.0.16"));
+    findings.extend(platform::check_chart(scene, RULES.picks_repositories_since));
     let kind = own.spec.control_plane_load_balancer.as_ref().and_then(|balancer| balancer.r#type);
     if let Some(kind) = kind.filter(|kind| kind.value == LoadBalancerType::Internal) {
         findings.extend(scene.needs_provider("v1.0.17", "`type: internal`", kind.span));

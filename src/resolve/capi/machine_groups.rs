@@ -1,16 +1,13 @@
 //! The objects that ask for a Cluster API cluster's machines, other than its KubeadmControlPlane.
 
 use crate::manifest::capi::rollout::Strategy;
-use crate::manifest::capi::{CONTROL_PLANE_LABEL, MachineSpec};
+use crate::manifest::capi::{
+    CONTROL_PLANE_LABEL, CONTROL_PLANE_NAME_LABEL, DEPLOYMENT_LABEL, MachineSpec, POOL_LABEL, SET_LABEL,
+};
 use crate::manifest::common::{Metadata, Number, Template};
 use crate::manifest::{Manifests, Object};
 use crate::model::PoolRole;
 use crate::yaml::Text;
-
-pub(crate) const CONTROL_PLANE_NAME_LABEL: &str = "cluster.x-k8s.io/control-plane-name";
-pub(crate) const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
-pub(crate) const POOL_LABEL: &str = "cluster.x-k8s.io/pool-name";
-pub(crate) const SET_LABEL: &str = "cluster.x-k8s.io/set-name";
 
 /// The labels by which a Machine or MachineSet names what made it, and that kind.
 const MAKERS: [(&str, &str); 4] = [

@@ -234,10 +234,10 @@ fn pick_coredns(
 
 /// A KubeadmControlPlane rewrites the cluster's settings from its own at each rollout.
 fn report_added_names(context: &mut Context<'_>, cluster: &Cluster, written: usize) {
-    let endpoint = cluster.endpoint.to_string();
+    let host = cluster.endpoint.host.to_string();
     let added = cluster.configuration().api_server.certSANs[written..].iter();
     // kubeadm always lists the endpoint's own host.
-    for name in added.filter(|name| !endpoint.trim_start_matches('[').starts_with(&format!("{name}:"))) {
+    for name in added.filter(|name| name.value != host) {
         context.report(
             Finding::note(
                 Code::ControlPlaneEdit,

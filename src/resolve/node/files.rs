@@ -57,7 +57,7 @@ impl Context<'_> {
             secret: source.map(|source| format!("{}/{}", source.name, source.key)),
             content_span: inline.filter(|_| file.encoding.is_none()).unwrap_or(&file.path).span,
             masked: Default::default(),
-            parsed: Default::default(),
+            malformed: Default::default(),
             span: file.path.span,
         })
     }
@@ -129,7 +129,9 @@ fn run_template(file: &File, content: &[u8], version: Option<&str>) -> Result<Ve
     let data = Value::map(version.map(|version| ("controlPlane", Value::map([("version", Value::text(version))]))));
     match Template::parse(text, go_template::Dialect::Plain).and_then(|template| template.run(&data)) {
         Ok(output) if output.no_value.is_none() => Ok(output.text.into_bytes()),
-        Ok(_) if version.is_none() => Err(refuse(Code::InvalidContent, "the Cluster has no `controlPlaneRef`")),
+        Ok(_) if version.is_none() => {
+            Err(refuse(Code::InvalidContent, "the Cluster has no `controlPlaneRef`, or no version can be read from it"))
+        }
         Ok(_) => Err(refuse(Code::InvalidContent, "it prints `<no value>`")),
         Err(error) => {
             let code = match error.fault {

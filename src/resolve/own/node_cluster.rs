@@ -118,6 +118,9 @@ fn node_pool(
         kubeadm.join_configuration.control_plane = None;
     }
     kubeadm.overlay(&spec.kubeadm);
+    if let Some(days) = &kubeadm.cluster_configuration.certificate_validity_period_days {
+        context.take(number_in::<u32>(days, "certificateValidityPeriodDays", 1..=36500));
+    }
 
     let version = context.version(&cluster.spec.version).to_string();
     let scope = Scope {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::Rules;
 use crate::diagnostic::{Findings, Sources};
-use crate::manifest::capi::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, Status};
+use crate::manifest::capi::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, OWNER_LABELS, Status};
 use crate::manifest::{Record, Records};
 use crate::model::{Cluster, Hostname, Member, Observed, ObservedMachine, ObservedNode, Shape, Stored};
 use crate::release::Version;
@@ -200,9 +200,7 @@ fn owner<'r>(object: &'r Record, kind: &str) -> Option<&'r str> {
 }
 
 fn labelled_consumer(object: &Record) -> Option<&str> {
-    let labels =
-        ["cluster.x-k8s.io/control-plane-name", "cluster.x-k8s.io/deployment-name", "cluster.x-k8s.io/pool-name"];
-    labels.into_iter().find_map(|label| object.label(label))
+    OWNER_LABELS.into_iter().find_map(|label| object.label(label))
 }
 
 /// An owner comes before a label, which holds a hash in place of a long name.

@@ -16,7 +16,7 @@ use crate::manifest::selector::Selecting;
 use crate::manifest::{decode_base64, share_namespace};
 use crate::yaml::{Decoded, Node, decode};
 
-const ALLOW_ANNOTATION: &str = "capiler.dev/allow";
+pub(crate) const ALLOW_ANNOTATION: &str = "capiler.dev/allow";
 
 #[derive(Default)]
 pub(crate) struct Survey {

@@ -4,7 +4,7 @@ mod config;
 
 pub(crate) use config::*;
 
-use super::{Cluster, ControlPlanePod, Pool};
+use super::{Cluster, ControlPlanePod, OWN_PATCHES, Pool};
 use crate::diagnostic::Span;
 use crate::manifest::own::node::EncryptionProvider;
 use crate::model::{AbsolutePath, UserFile, given};
@@ -85,10 +85,7 @@ impl Cluster {
 fn patched_flag(pool: &Pool) -> Option<Text> {
     let sections = &pool.bootstrap.kubeadm;
     let directory = given(&sections.join.patches.directory).or(given(&sections.init.patches.directory));
-    let prefix = format!(
-        "{}/kube-apiserver",
-        directory.map_or("/etc/kubernetes/patches", |own| own.trim().trim_end_matches('/'))
-    );
+    let prefix = format!("{}/kube-apiserver", directory.map_or(OWN_PATCHES, |own| own.trim().trim_end_matches('/')));
     let flags = pool.bootstrap.files.iter().filter(|file| file.path.as_str().starts_with(&prefix)).filter_map(|file| {
         let (_, rest) = str::from_utf8(file.content.as_bytes()?).ok()?.rsplit_once(&format!("--{ENCRYPTION_FLAG}="))?;
         Some((

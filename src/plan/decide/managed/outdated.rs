@@ -58,8 +58,11 @@ impl<'a> Rollout<'a, '_> {
                 format!("set `rollout.after` of `{name}` in the Cluster's topology to what `date -u +%FT%TZ` prints")
             }
             _ if !edits.is_empty() => copy(self.pool.template(), "infrastructureRef"),
-            _ if triggers.config_is_edited() => copy(self.owner.templates.bootstrap.as_ref(), "bootstrap.configRef"),
-            _ => format!("set `spec.rolloutAfter` of `{name}` to what `date -u +%FT%TZ` prints"),
+            // A MachinePool has no `rolloutAfter`.
+            _ if triggers.config_is_edited() || self.owner.kind == "MachinePool" => {
+                copy(self.owner.templates.bootstrap.as_ref(), "bootstrap.configRef")
+            }
+            _ => format!("set `{}` of `{name}` to what `date -u +%FT%TZ` prints", self.owner.rollout_after_path()),
         };
         // What becomes of a MachinePool's instances is up to its provider.
         let edited = self.pool.template().filter(|_| !edits.is_empty() && self.owner.kind != "MachinePool");

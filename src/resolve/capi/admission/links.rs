@@ -2,13 +2,13 @@
 
 use super::Scene;
 use crate::diagnostic::{Code, Finding, Findings, Span};
-use crate::manifest::capi::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
+use crate::manifest::capi::{
+    CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, CONTROL_PLANE_NAME_LABEL, DEPLOYMENT_LABEL, POOL_LABEL, SET_LABEL,
+};
 use crate::manifest::common::{Reference, TextMap};
 use crate::manifest::selector::{Selecting, Selector};
 use crate::manifest::{Manifests, Object, share_namespace};
-use crate::resolve::capi::machine_groups::{
-    CONTROL_PLANE_NAME_LABEL, DEPLOYMENT_LABEL, GroupKind, POOL_LABEL, SET_LABEL,
-};
+use crate::resolve::capi::machine_groups::GroupKind;
 use crate::yaml::Text;
 
 /// A label's value is a hash where the name is longer.

@@ -6,7 +6,7 @@ use super::Scene;
 use crate::diagnostic::{Code, Finding, Findings, Span};
 use crate::manifest::common::Metadata;
 use crate::model::{Pool, parse_range};
-use crate::release::{Version, kube_ovn_chart_has_moved};
+use crate::release::{ProviderVersion, Version, kube_ovn_chart_has_moved};
 use crate::yaml::{Spanned, Text};
 
 const NAMESPACE: &str = "cpaas-system";
@@ -29,7 +29,7 @@ pub(crate) fn reserved_ranges(metadata: &Metadata, findings: &mut Findings) -> V
 }
 
 /// Kube-OVN's chart moved with 4.4, and an older provider looks for it in the old place.
-pub(crate) fn check_chart(scene: &Scene<'_>, since: &str) -> Option<Finding> {
+pub(crate) fn check_chart(scene: &Scene<'_>, since: ProviderVersion) -> Option<Finding> {
     let chart = scene.object.metadata.annotations.get(CHART_ANNOTATION).filter(|chart| !chart.is_empty())?;
     match Version::parse(chart) {
         None => Some(super::refused(
@@ -38,7 +38,7 @@ pub(crate) fn check_chart(scene: &Scene<'_>, since: &str) -> Option<Finding> {
             "write it like `v4.4.1`",
         )),
         Some(version) if kube_ovn_chart_has_moved(&version) => {
-            scene.needs_provider(since, &format!("Kube-OVN {chart}"), chart.span)
+            scene.needs_provider(&since.to_string(), &format!("Kube-OVN {chart}"), chart.span)
         }
         Some(_) => None,
     }

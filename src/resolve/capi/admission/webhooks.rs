@@ -55,7 +55,7 @@ fn check_control_plane(scene: &Scene<'_>, spec: &ControlPlaneSpec, findings: &mu
         findings.push(refused(days.span, format!("`certificateValidityPeriodDays` cannot be {days}"), "use 1 to 1095"));
     }
     let authority = authority.map_or(defaults::CA_DAYS, |days| days.value);
-    if let Some(days) = leaves.filter(|days| (authority + 1..=1095).contains(&days.value)) {
+    if let Some(days) = leaves.filter(|days| days.value > authority && days.value <= 1095) {
         let message = format!("certificates cannot last {days} days under a CA that lasts {authority}");
         findings.push(refused(days.span, message, "lower it, or raise `caCertificateValidityPeriodDays`"));
     }
