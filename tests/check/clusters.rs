@@ -39,6 +39,7 @@ fn clusters() {
     let full_workers = |strategy: &str| edit(&HCS[..HCS.find("      persistentDisks:").unwrap()], "maxSurge: 0, maxUnavailable: 1", strategy);
     let planes = |more: &str| edit(&cluster(""), "11/24}", &format!("11/24}}, {{hostname: b, address: 192.0.2.12/24}}{more}"));
     let kcp = |entries: &str| edit(HCS, "    clusterConfiguration:\n", &format!("    clusterConfiguration:\n      {entries}\n"));
+    let under_a_year = |days: &str| kcp(&format!("{days}\n      caCertificateValidityPeriodDays: 365"));
     let provider = |version: &str| with_own(HCS, "ClusterSettings", "bank", &format!("providerVersion: {version}"));
     let dcs_provider = |version: &str| edit(DCS, "  kubeProxy:", &format!("  providerVersion: {version}\n  kubeProxy:"));
     let user_type = |kind: &str| format!("{DCS}---\napiVersion: v1\nkind: Secret\nmetadata: {{name: dcs-login}}\nstringData: {{userType: {kind}}}\n");
@@ -78,7 +79,8 @@ spec: {{version: v1.34.3, machineTemplate: {{infrastructureRef: {{kind: {provide
         hcs(ClusterApiRefuses, "  replicas: 1", "  machineNamingStrategy: {template: a}", "  machineNamingStrategy: {template: 'a-{{ .random }}'}"),
         hcs(ClusterApiRefuses, "  replicas: 3", "  rolloutBefore: {certificatesExpiryDays: 6}", "  rolloutBefore: {certificatesExpiryDays: 7}"),
         Case::with(ClusterApiRefuses, kcp, "dns: {imageTag: latest}", "dns: {imageTag: 1.14.3-v4.4.6}"),
-        Case::with(ClusterApiRefuses, kcp, "certificateValidityPeriodDays: 3651", "certificateValidityPeriodDays: 3650"),
+        Case::with(ClusterApiRefuses, kcp, "certificateValidityPeriodDays: 1096", "certificateValidityPeriodDays: 1095"),
+        Case::with(ClusterApiRefuses, under_a_year, "certificateValidityPeriodDays: 366", "certificateValidityPeriodDays: 365"),
         hcs(ProviderRefuses, "slot: 1, size: 50", "slot: 2, size: 50", "slot: 1, size: 10"),
         hcs(ProviderRefuses, "size: 50", "size: 9", "size: 32768"),
         hcs(ProviderRefuses, "subnets: [{name: nodes}]", "subnets: [{name: nodes, cidr: 10.50.0.0/28}]", "subnets: [{name: nodes, cidr: 10.50.0.0/27}]"),

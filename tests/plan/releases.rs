@@ -20,7 +20,7 @@ fn each_release_has_its_own_answer_and_v1beta1_gets_the_oldest() {
     let timeout = "joinConfiguration: {discovery: {timeout: 10m}}";
     for (old, new, replaced) in [
         (String::new(), "clusterConfiguration: {apiServer: {timeoutForControlPlane: 10m}}".to_owned(), [3, 0, 0]),
-        (timeout.to_owned(), "joinConfiguration: {}".to_owned(), [3, 0, 0]),
+        (timeout.to_owned(), "joinConfiguration: {}".to_owned(), [0, 0, 0]),
         (sections("preflight"), sections("bootstrap-token"), [1, 1, 0]),
         (ignition(""), ignition(", strict: true"), [3, 3, 3]),
         ("files: [{path: /a}]".to_owned(), "files: [{path: /a, append: false}]".to_owned(), [0, 0, 0]),

@@ -21,8 +21,9 @@ scenario() {
   require 'deploy/ applies' install_controller
   require 'the CRDs are served' install_crds
   for MODE in deferred claimed two-phase; do
-    for MACHINES in 100 1000; do
-      NAMESPACE=$MODE-$MACHINES
+    # A short run is at the mercy of the host's other load, so there are three.
+    for NAMESPACE in "$MODE"-{a-100,b-100,c-100,1000}; do
+      MACHINES=${NAMESPACE##*-}
       require "$MACHINES worker Machines are created, for $MODE mode" create_machines
       check 'all have their Secret, token and status within 60 s, in under 100 MiB' measure
     done
@@ -97,7 +98,7 @@ measure() {
 
 scales() {
   local few many
-  few=$(<"$RUN/$MODE-100.cpu") many=$(<"$RUN/$MODE-1000.cpu")
+  few=$(sort -n "$RUN/$MODE"-?-100.cpu | sed -n 2p) many=$(<"$RUN/$MODE-1000.cpu")
   note "$((many / few)).$((many * 10 / few % 10)) times"
   ((many <= 12 * few))
 }
