@@ -33,7 +33,7 @@ use capiler::Schema;
 use clap::Parser;
 use console::Console;
 
-/// A run makes millions of small values. This is a fifth faster than glibc's, and several times faster than musl's.
+/// A run makes millions of small values. A release links musl, whose own allocator is slow with several threads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

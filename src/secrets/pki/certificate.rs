@@ -1,6 +1,7 @@
 //! X.509: reading certificates, and signing CAs and leaves.
 
 use std::net::IpAddr;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use ring::rand::SystemRandom;
@@ -57,7 +58,7 @@ pub(crate) struct Authority {
     pub certificate: Certificate,
     key: PrivateKey,
     /// The same key, if it is RSA of a size that `ring` takes. That gives the same signatures, four times as fast.
-    quick: Option<ring::rsa::KeyPair>,
+    quick: OnceLock<Option<ring::rsa::KeyPair>>,
 }
 
 /// What a leaf certificate is for.
@@ -84,8 +85,12 @@ pub(crate) fn self_sign(
 
 impl Authority {
     pub fn new(certificate: Certificate, key: PrivateKey) -> Self {
-        let der = if let PrivateKey::Rsa(key) = &key { key.to_pkcs1_der().ok() } else { None };
-        Self { certificate, key, quick: der.and_then(|der| ring::rsa::KeyPair::from_der(der.as_bytes()).ok()) }
+        Self { certificate, key, quick: OnceLock::new() }
+    }
+
+    fn quick(&self) -> Option<&ring::rsa::KeyPair> {
+        let PrivateKey::Rsa(key) = &self.key else { return None };
+        self.quick.get_or_init(|| ring::rsa::KeyPair::from_der(key.to_pkcs1_der().ok()?.as_bytes()).ok()).as_ref()
     }
 
     /// A certificate for `key`, in PEM. It ends no later than the CA does.
@@ -121,7 +126,7 @@ impl Authority {
             let all = names.chain(addresses.iter().map(|&address| Ok(address.into()))).collect::<Result<_, _>>()?;
             builder.add_extension((false, &SubjectAltName(all)))?;
         }
-        finish(builder, &self.key, self.quick.as_ref())
+        finish(builder, &self.key, self.quick())
     }
 }
 
@@ -215,7 +220,8 @@ mod tests {
             [1, 2, 3].map(|seed| authority.issue(&leaf, &leaf_key, now, 900, &mut seeded([seed; 32])).ok().unwrap())
         };
         let quick = issue(&authority);
-        assert!(authority.quick.take().is_some());
+        assert!(authority.quick().is_some());
+        authority.quick = None.into();
         assert_eq!(issue(&authority), quick);
     }
 }
