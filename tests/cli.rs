@@ -134,6 +134,29 @@ fn an_error_writes_nothing_not_even_secrets() {
 }
 
 #[test]
+fn pushed_keys_are_not_written_beside_a_worker_alone() {
+    let project = Project::quick();
+    project.edit("  users:", "  keyDelivery: push\n  users:");
+    project.run(&format!("{BOOTABLE} --machine worker-1"), 0);
+    assert!(!project.path("out/run.sh").exists());
+    project.run(&format!("{BOOTABLE} --machine cp-1"), 0);
+    assert!(project.path("out/run.sh").exists());
+}
+
+#[test]
+fn a_restore_names_no_preflight_check_beside_all() {
+    for (ignored, is_named) in [("NumCPU", true), ("all", false)] {
+        let project = Project::quick();
+        let registration = format!("initConfiguration: {{nodeRegistration: {{ignorePreflightErrors: [{ignored}]}}}}");
+        project.edit("kubeadm: {", &format!("kubeadm: {{{registration}, "));
+        project.run(BOOTABLE, 0);
+        project.run("render cluster.yaml --secrets secrets.yaml --restore --output-dir out", 0);
+        let user_data = project.read("out/quickstart/cp-1.example.org/user-data");
+        assert_eq!(user_data.contains("--ignore-preflight-errors"), is_named, "{ignored}");
+    }
+}
+
+#[test]
 fn bad_usage_and_unreadable_paths_exit_with_2() {
     let project = Project::quick();
     for arguments in [
