@@ -136,6 +136,8 @@ func create(workload *pretence, s site, manifests []object, namespace string) *s
 	}
 	c.patch(c.all("MachineDeployment", namespace)[0], object{"spec": object{"paused": true}})
 	await(3*time.Minute, func() string {
+		// A healthy control plane does not watch its Pods.
+		c.nudge("KubeadmControlPlane")
 		first := c.one("Machine", namespace, c.machines[0])
 		return unless(text(condition(first, "SchedulerPodHealthy"), "reason") == "DoesNotExist", "the Pod to be missed")
 	})
@@ -144,6 +146,12 @@ func create(workload *pretence, s site, manifests []object, namespace string) *s
 	}
 	c.specs = c.currentSpecs()
 	return c
+}
+
+// nudge has the cluster's object of that kind reconciled.
+func (c *subject) nudge(kind string) {
+	annotations := object{"lab/nudged": time.Now().Format(time.RFC3339Nano)}
+	c.patch(c.all(kind, c.namespace)[0], object{"metadata": object{"annotations": annotations}})
 }
 
 func byRoleAndAge(machines []object) []object {
@@ -199,8 +207,7 @@ func (c *subject) settle(old, next []object) (found verdict, why string) {
 	var since time.Time
 	if c.hasClass {
 		// Nothing watches a class's templates, so an edit of one waits for the Cluster's next pass.
-		nudge := object{"annotations": object{"lab/settling": time.Now().Format(time.RFC3339Nano)}}
-		c.patch(c.one("Cluster", c.namespace, "lab"), object{"metadata": nudge})
+		c.nudge("Cluster")
 	}
 	await(2*time.Minute, func() string {
 		found, why = "", ""
