@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Code, Diagnostic, Finding, Findings, Report, Severity, Span};
+use super::{Code, Diagnostic, Finding, Findings, Report, Span};
 
 impl Finding {
     pub fn key(&self) -> (Code, Span) {
@@ -11,10 +11,6 @@ impl Finding {
 
     pub fn says_the_same(&self, other: &Self) -> bool {
         self.message == other.message
-    }
-
-    pub fn into_error(self) -> Self {
-        Self { severity: Severity::Error, ..self }
     }
 }
 

@@ -23,6 +23,10 @@ impl Finding {
         Self { code, message: message(&self.message).into(), ..self }
     }
 
+    pub fn into_error(self) -> Self {
+        Self { severity: Severity::Error, ..self }
+    }
+
     pub fn into_warning(self) -> Self {
         Self { severity: Severity::Warning, ..self }
     }

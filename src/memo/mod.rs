@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 
-/// A prime, so that lengths and addresses spread.
+/// A prime, so that lengths spread.
 const SLOTS: usize = 251;
 
 pub(crate) struct Memo<K>(RefCell<Vec<Option<(K, String)>>>);

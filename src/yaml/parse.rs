@@ -38,6 +38,9 @@ pub(crate) struct Parser {
     values: usize,
 }
 
+/// A document's roots, and the parser that counted them.
+type Ahead<'a> = (Parser, Vec<Node<'a>>);
+
 impl Parser {
     pub fn taking_binary() -> Self {
         Self { binary_spans: Some(Vec::new()), ..Self::default() }
@@ -60,15 +63,8 @@ impl Parser {
         findings: &mut Findings,
     ) -> Vec<Node<'a>> {
         let mut documents = Vec::new();
-        let mut ranges = document_ranges(&file.text).filter(|range| is_wanted(&file.text[range.clone()]));
-        let batches =
-            std::iter::from_fn(|| Some(Vec::from_iter(ranges.by_ref().take(256))).filter(|all| !all.is_empty()));
-        let ahead = |batch: Vec<_>| {
-            Vec::from_par_iter(
-                batch.into_par_iter().with_min_len(16).map(|range| (Self::read_ahead(file, &range), range)),
-            )
-        };
-        for (ahead, range) in batches.flat_map(ahead) {
+        let ranges = document_ranges(&file.text).filter(|range| is_wanted(&file.text[range.clone()]));
+        for (range, ahead) in Self::reading_ahead(file, ranges) {
             if self.values > MAX_VALUES || findings.is_full() {
                 self.secret_spans.push(file.span(range.start..file.text.len()));
                 break;
@@ -76,8 +72,8 @@ impl Parser {
                 self.hide_broken_document(file, range);
                 continue;
             }
-            match ahead.and_then(|ahead| self.adopt(ahead)).map_or_else(|| self.read_range(file, &range, findings), Ok)
-            {
+            let adopted = ahead.and_then(|ahead| self.adopt(ahead));
+            match adopted.map_or_else(|| self.read_range(file, &range, findings), Ok) {
                 Ok(roots) => documents.extend(roots),
                 Err(finding) => {
                     findings.push(finding);
@@ -89,8 +85,21 @@ impl Parser {
         documents
     }
 
+    /// Each range with what [`Self::read_ahead`] gives. Only a batch is read past a limit.
+    fn reading_ahead<'a>(
+        file: &'a SourceFile,
+        mut ranges: impl Iterator<Item = Range<usize>>,
+    ) -> impl Iterator<Item = (Range<usize>, Option<Ahead<'a>>)> {
+        let next_batch = move || {
+            let batch: Vec<_> = ranges.by_ref().take(256).collect();
+            let read: Vec<_> = batch.par_iter().with_min_len(16).map(|range| Self::read_ahead(file, range)).collect();
+            (!batch.is_empty()).then(|| batch.into_iter().zip(read))
+        };
+        std::iter::from_fn(next_batch).flatten()
+    }
+
     /// A small document, read by a parser of its own. Nothing if it has any fault, which is then found in its turn.
-    fn read_ahead<'a>(file: &'a SourceFile, range: &Range<usize>) -> Option<(Self, Vec<Node<'a>>)> {
+    fn read_ahead<'a>(file: &'a SourceFile, range: &Range<usize>) -> Option<Ahead<'a>> {
         if range.len() > MAX_AHEAD_BYTES || file.rejected.is_some() {
             return None;
         }
@@ -102,7 +111,7 @@ impl Parser {
     }
 
     /// Nothing if that would pass a limit.
-    fn adopt<'a>(&mut self, (mut other, roots): (Self, Vec<Node<'a>>)) -> Option<Vec<Node<'a>>> {
+    fn adopt<'a>(&mut self, (mut other, roots): Ahead<'a>) -> Option<Vec<Node<'a>>> {
         let (values, alias_bytes) = (self.values + other.values, self.alias_bytes + other.alias_bytes);
         (values <= MAX_VALUES && alias_bytes <= MAX_ALIAS_BYTES).then(|| {
             (self.values, self.alias_bytes) = (values, alias_bytes);

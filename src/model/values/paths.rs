@@ -25,10 +25,12 @@ impl<T> Paths<T> {
     fn above(&self, path: &str) -> impl Iterator<Item = (&String, &T)> {
         // Mostly there are a few, and it is quicker to try each than each directory.
         let is_few = self.0.len() <= 8;
-        let tried = self.0.iter().take(if is_few { 8 } else { 0 }).filter(move |(own, _)| is_within(path, own));
-        let ends =
-            path.match_indices('/').map(|(end, _)| end).chain([path.len()]).take(if is_few { 0 } else { usize::MAX });
-        tried.chain(ends.filter_map(move |end| self.0.get_key_value(&path[..end])))
+        let by_entry = is_few.then(|| self.0.iter().filter(move |(own, _)| is_within(path, own)));
+        let by_directory = (!is_few).then(|| {
+            let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+            ends.filter_map(move |end| self.0.get_key_value(&path[..end]))
+        });
+        by_entry.into_iter().flatten().chain(by_directory.into_iter().flatten())
     }
 
     /// Whether `path` is one of these, or lies below one.
