@@ -9,6 +9,7 @@ use crate::diagnostic::{Code, Finding, Findings, Report, printable};
 use crate::host::keepalived;
 use crate::manifest::embedded::parse_documents;
 use crate::model::{Cluster, Containerd, Pool, PoolRole, Vip, VipHolder, given, image_fields, is_within};
+use crate::release::defaults::STATIC_PODS;
 use crate::release::{KubeadmApi, KubernetesVersion, Version};
 use crate::yaml::Value;
 
@@ -100,7 +101,7 @@ fn of_kubeadm(cluster: &Cluster, version: &KubernetesVersion, findings: &mut Fin
 }
 
 fn of_pool(cluster: &Cluster, pool: &Pool) -> Vec<String> {
-    let pods = pool.bootstrap.files.iter().filter(|file| is_within(file.path.as_str(), "/etc/kubernetes/manifests"));
+    let pods = pool.bootstrap.files.iter().filter(|file| is_within(file.path.as_str(), STATIC_PODS));
     let pods = pods.filter_map(|file| parse_documents(file.content.as_bytes()?)).flatten();
     let mut names: Vec<_> = pods.flat_map(|pod| image_fields(&pod)).collect();
     let cri =
@@ -108,7 +109,8 @@ fn of_pool(cluster: &Cluster, pool: &Pool) -> Vec<String> {
     names.extend(cri.and_then(|cri| cri.as_map()?.get("sandbox_image")).and_then(Value::as_str).map(str::to_owned));
     if let Some(Vip { holder: VipHolder::Keepalived { image, .. }, .. }) = &cluster.vip {
         names.extend(
-            (pool.role == PoolRole::ControlPlane && pool.file(keepalived::POD).is_none()).then(|| image.clone()),
+            (pool.role == PoolRole::ControlPlane && pool.file(&keepalived::pod_path()).is_none())
+                .then(|| image.clone()),
         );
     }
     names

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{WORDS, settings};
 use crate::diagnostic::Span;
-use crate::model::{Cluster, Dialect, Machine, Pool, Role};
+use crate::model::{Cluster, Dialect, Machine, Pool, Role, is_script};
 use crate::secrets::Material;
 
 /// What people put around a placeholder.
@@ -36,8 +36,7 @@ fn earlier_scripts(pool: &Pool) -> Vec<&str> {
     let bootstrap = &pool.bootstrap;
     let commands = bootstrap.boot_commands.iter().chain(&bootstrap.pre_commands).map(|command| command.as_str());
     let files = bootstrap.files.iter().filter(|_| bootstrap.boot_commands.len() + bootstrap.pre_commands.len() > 0);
-    let files = files
-        .filter_map(|file| file.text().filter(|text| text.starts_with("#!") || file.path.as_str().ends_with(".sh")));
+    let files = files.filter_map(|file| file.text().filter(|text| is_script(file.path.as_str(), text)));
     let has_editor =
         |script: &str| script.split(|one: char| !one.is_alphanumeric()).any(|word| EDITORS.contains(&word));
     commands.chain(files).filter(|script| has_editor(script) || script.contains(['@', '%'])).collect()

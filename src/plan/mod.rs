@@ -195,12 +195,17 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
     }
     losses.report_unused(&mut findings);
     let past = before.as_ref().map(|before| Report::new(&past_findings, &before.sources)).unwrap_or_default();
-    let mut plan =
-        Plan { report: Report::new(&findings, &after.sources).merged(past), clusters, unaccepted: losses.unaccepted };
+    let mut plan = Plan {
+        report: Report::new(&findings, &after.sources).merged(past),
+        clusters,
+        unaccepted: losses.unaccepted,
+        unaccepted_clusters: losses.unaccepted_clusters,
+    };
     // Nobody should be handed the commands of a change that must not be made.
     if plan.is_blocked() {
         for cluster in &mut plan.clusters {
             cluster.steps.iter_mut().for_each(|step| step.operations.clear());
+            cluster.machines.iter_mut().for_each(|machine| machine.could_stay = false);
             cluster.way_back.take_if(|way_back| way_back.exists);
         }
     }

@@ -140,6 +140,8 @@ pub struct Plan {
     pub(super) clusters: Vec<ClusterPlan>,
     /// How many disks would be destroyed without leave, and their gigabytes.
     pub(super) unaccepted: (usize, u64),
+    /// How many clusters with an external etcd would be deleted without leave.
+    pub(super) unaccepted_clusters: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -201,10 +203,10 @@ impl Plan {
         self.clusters.iter().all(|cluster| !cluster.is_partial)
     }
 
-    /// Whether a disk would be destroyed that [`PlanOptions::accept_loss`](crate::PlanOptions::accept_loss) did not
-    /// name.
+    /// Whether a disk or a whole cluster would be destroyed that
+    /// [`PlanOptions::accept_loss`](crate::PlanOptions::accept_loss) did not name.
     pub fn loses_data(&self) -> bool {
-        self.unaccepted.0 > 0
+        self.unaccepted.0 > 0 || self.unaccepted_clusters > 0
     }
 
     /// Each machine that exists or is to be created, once.
@@ -235,6 +237,7 @@ pub struct PlannedMachine {
     pub(super) action: Action,
     pub(super) class: Option<Class>,
     pub(super) reasons: Vec<String>,
+    pub(super) could_stay: bool,
     pub(super) remedy: Option<String>,
     pub(super) successor: Option<String>,
     pub(super) disks: Vec<PlannedDisk>,

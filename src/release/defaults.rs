@@ -7,6 +7,7 @@ pub(crate) const DNS_DOMAIN: &str = "cluster.local";
 pub(crate) const ETCD_DIRECTORY: &str = "/var/lib/etcd";
 pub(crate) const IMAGE_REPOSITORY: &str = "registry.k8s.io";
 pub(crate) const SERVICE_SUBNET: &str = "10.96.0.0/12";
+pub(crate) const STATIC_PODS: &str = "/etc/kubernetes/manifests";
 
 /// By their paths in kubeadm's documents.
 pub(crate) const BY_PATH: [(&str, &str); 12] = [

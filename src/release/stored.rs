@@ -1,6 +1,8 @@
 //! What kubeadm adds to the settings that it stores in a cluster, as paths and values.
 
-use super::defaults::{CERTIFICATES_DIRECTORY, DNS_DOMAIN, ETCD_DIRECTORY, IMAGE_REPOSITORY, SERVICE_SUBNET};
+use super::defaults::{
+    CERTIFICATES_DIRECTORY, DNS_DOMAIN, ETCD_DIRECTORY, IMAGE_REPOSITORY, SERVICE_SUBNET, STATIC_PODS,
+};
 
 pub(crate) const CLUSTER: &[(&str, &str)] = &[
     ("apiServer.timeoutForControlPlane", "4m0s"),
@@ -25,5 +27,5 @@ pub(crate) const COMPONENTS: &[(&str, &str)] = &[
     ("healthzPort", "10248"),
     ("resolvConf", "/run/systemd/resolve/resolv.conf"),
     ("rotateCertificates", "true"),
-    ("staticPodPath", "/etc/kubernetes/manifests"),
+    ("staticPodPath", STATIC_PODS),
 ];

@@ -5,7 +5,7 @@ use capiler::{Code, PlanOptions, Severity};
 use crate::harness::*;
 use crate::site::Provider::{Dcs, Hcs, Own, VSphere};
 use crate::site::{Provider, Site};
-use crate::support::{QUICKSTART, edit};
+use crate::support::{QUICKSTART, edit, small_cluster};
 
 fn with_disks(provider: Provider) -> Site {
     Site::on(provider).with(|site| {
@@ -121,6 +121,16 @@ fn a_renamed_cluster_loses_its_etcd_and_frees_its_addresses_first() {
     let new = old.replace("prod", "other");
     assert!(plan(&old, &new).loses_data() && moves(&plan(&old, &new)).starts_with("-worker-2"));
     assert!(!plan_with(&old, &new, &PlanOptions::default().accept_loss("prod", "etcd")).loses_data());
+}
+
+#[test]
+fn an_external_etcd_outlasts_its_cluster_whose_deletion_still_needs_leave() {
+    let etcd = "endpoints: ['https://192.0.2.5:2379'], caFile: /e/ca.crt, certFile: /e/a.crt, keyFile: /e/a.key";
+    let old = small_cluster(&format!("kubeadm: {{clusterConfiguration: {{etcd: {{external: {{{etcd}}}}}}}}}"), "");
+    let unconfirmed = plan(&old, QUICKSTART);
+    assert!(unconfirmed.loses_data() && !text(&unconfirmed).contains("destroyed"), "{}", text(&unconfirmed));
+    assert_says(&text(&unconfirmed), "1 cluster would be deleted");
+    assert!(!plan_with(&old, QUICKSTART, &PlanOptions::default().accept_loss("c", "etcd")).loses_data());
 }
 
 #[test]

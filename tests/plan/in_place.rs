@@ -76,6 +76,24 @@ fn replacement_is_the_default_and_the_strategy_itself_changes_no_node() {
 }
 
 #[test]
+fn a_replacement_names_the_strategy_only_if_that_would_spare_the_machine() {
+    let hints = |path: &str, value: &str, options: PlanOptions| {
+        text(&plan_with(&site([]), &site([(path, value)]), &options)).matches("`update.strategy`").count()
+    };
+    assert_eq!(hints("cluster.kubelet.maxPods", "50", PlanOptions::default()), 2);
+    assert_eq!(hints("workers.image", "b", PlanOptions::default()), 0);
+    assert_eq!(hints("workers.kubelet.maxPods", "50", PlanOptions::default().replace("w-1")), 1);
+    assert_eq!(hints("workers.kubelet.maxPods", "50", PlanOptions::default().replace("w-9")), 0);
+}
+
+#[test]
+fn an_update_without_scripts_says_how_to_get_them() {
+    let (old, new) = (site([IN_PLACE]), site([IN_PLACE, ("cluster.kubelet.maxPods", "50")]));
+    assert_says(&text(&plan(&old, &new)), "--output-dir");
+    assert!(!text(&scripted(&old, &new, &stored(&new))).contains("--output-dir"));
+}
+
+#[test]
 fn a_hook_decides_for_its_paths() {
     let hook = ("workers.update.onChange", "[{paths: [/etc/a/*], run: 'true', reboot: true}]");
     for (path, expected) in [("/etc/a/b", "keep reboot"), ("/etc/b", "keep files")] {

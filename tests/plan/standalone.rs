@@ -79,6 +79,15 @@ fn a_machine_is_replaced_exactly_when_its_hash_changes() {
 }
 
 #[test]
+fn a_workers_reason_names_the_kubelets_setting() {
+    let (without, with) = (small_cluster("", ""), small_cluster("", "kubelet: {maxPods: 50}"));
+    for changed in [plan(&without, &with), plan(&with, &without)] {
+        let worker = changed.machines().find(|machine| machine.name() == "w").unwrap();
+        assert_eq!(worker.reasons().join("; "), "`kubelet.maxPods` changed");
+    }
+}
+
+#[test]
 fn a_slot_that_masks_a_change_is_not_taken_for_its_neighbour() {
     let with = |tier: &str| {
         let labelled = edit(QUICKSTART, "192.0.2.21/24", "192.0.2.21/24, labels: {tier: own}");
@@ -116,6 +125,13 @@ fn a_secret_in_a_flag_reaches_neither_a_command_nor_the_diff() {
     assert_eq!(errors(&plan), []);
     assert_says(&commands(&plan), "edit configmap kubeadm-config");
     assert!(!text(&plan).contains("MARKER"), "{}", text(&plan));
+}
+
+#[test]
+fn a_manifest_with_a_quote_can_be_pasted_from_the_text() {
+    let content = r"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: 'b'}\n";
+    let new = small_cluster(&format!("manifests: [{{name: m, content: \"{content}\"}}]"), "");
+    assert_says(&text(&plan(&small_cluster("", ""), &new)), "apiVersion: v1\nkind: ConfigMap\n");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use capiler::{Color, Options, PlanOptions, compile};
 
 use crate::harness::*;
-use crate::support::{edit, small_cluster};
+use crate::support::{VSPHERE, edit, small_cluster};
 
 /// In YAML's double quotes.
 const BREAKS: [&str; 8] = ["\\n", "\\r", "\\e[2J", "\\x85", "\\u2028", "\\u2029", "\\u202e", "\\v"];
@@ -58,4 +58,11 @@ fn a_name_that_could_be_misread_is_quoted() {
     assert_eq!(heading("workers "), "\"workers \": keep 1");
     assert_eq!(heading("No changes. Machines"), "\"No changes. Machines\": keep 1");
     assert_eq!(heading("work\\u200bers"), "\"work\\u{200b}ers\": keep 1");
+}
+
+#[test]
+fn a_table_takes_a_cell_of_any_width() {
+    let (pool, name) = ("      machineConfigPoolRef: {name: shop-cp}", "a".repeat(70_000));
+    let manifests = edit(VSPHERE, pool, &format!("{pool}\n      dataDisks: [{{name: {name}, sizeGiB: 5}}]"));
+    assert!(text(&capiler::plan(None, sources("new.yaml", &manifests), &PlanOptions::default())).contains(&name));
 }

@@ -5,7 +5,7 @@ use capiler::{Code, Color, Options, Plan, Severity, Upgrade};
 use crate::harness::*;
 use crate::site::Provider::{Dcs, Own};
 use crate::site::{Site, object};
-use crate::support::{Case, edit};
+use crate::support::{Case, edit, small_cluster};
 
 const EXAMPLE: &str = include_str!("../../examples/upgrade/catalog.yaml");
 const CATALOG: &str = "addons:
@@ -126,4 +126,14 @@ pub fn addon_move() -> Case {
     let [failing, near_miss] = [("v2", "v1"), ("v1", "v2")]
         .map(|(old, new)| addon_plan(("v1.32.3", &at(old)), ("v1.32.3", &at(new))).report().clone());
     Case::new(Code::AddonMove, failing, near_miss)
+}
+
+#[test]
+fn a_lone_control_plane_blocks_a_hop_only_if_it_would_be_replaced() {
+    let errors_of = |cluster: &str| {
+        let hops = capiler::upgrade(sources("a.yaml", &small_cluster(cluster, "")), "1.35", &Options::new());
+        found(hops.report(), Severity::Error)
+    };
+    assert_eq!(errors_of("update: {strategy: in-place}"), [Code::QuorumAtRisk]);
+    assert!(errors_of("update: {strategy: in-place}, install: {packages: {manager: apt}}").is_empty());
 }

@@ -136,7 +136,8 @@ fn a_provider_is_one_folder_and_one_entry() {
 #[test]
 fn a_default_of_kubeadms_stands_once() {
     let all = sources(Path::new("src"));
-    for default in ["cluster.local", "10.96.0.0/12", "registry.k8s.io", "/etc/kubernetes/pki", "/var/lib/etcd"] {
+    let directories = ["/etc/kubernetes/manifests", "/etc/kubernetes/pki", "/var/lib/etcd"];
+    for default in ["cluster.local", "10.96.0.0/12", "registry.k8s.io"].into_iter().chain(directories) {
         let holders = all.iter().filter(|(_, code)| code.contains(&format!("\"{default}\"")));
         assert_eq!(Vec::from_iter(holders.map(|(path, _)| path)), [Path::new("src/release/defaults.rs")], "{default}");
     }

@@ -10,6 +10,7 @@ use crate::diagnostic::{Code, Findings, Place, Severity};
 use crate::host::keepalived::{CHECK, CONFIGURATION};
 use crate::model::{Cluster, ControlPlanePod, Pool, PoolRole, Vip, VipHolder, is_filled_later, is_within};
 use crate::release::Component;
+use crate::release::defaults::STATIC_PODS;
 use crate::yaml::{Map, Value};
 
 /// What is wrong, where, and the fix.
@@ -102,8 +103,7 @@ fn bars_readyz(authentication: &Map<'_>) -> bool {
 
 fn rival(pool: &Pool, vip: &Vip) -> Option<Fault> {
     let address = vip.address.to_string();
-    let mut pods =
-        pool.bootstrap.files.iter().filter(|file| is_within(file.path.as_str(), "/etc/kubernetes/manifests"));
+    let mut pods = pool.bootstrap.files.iter().filter(|file| is_within(file.path.as_str(), STATIC_PODS));
     let holds = |text: &str| {
         text.contains("kube-vip") && text.split([' ', '"', '\'', '\n', ',', '}']).any(|word| word == address)
     };

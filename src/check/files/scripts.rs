@@ -1,15 +1,15 @@
 //! Searches in a pool's commands and scripts.
 
 use crate::diagnostic::Span;
-use crate::model::{Pool, UserText};
+use crate::model::{Pool, UserText, is_script};
 
 /// The commands, and the files that are scripts.
 pub(crate) fn scripts(pool: &Pool) -> impl Iterator<Item = (&str, Span)> {
     let bootstrap = &pool.bootstrap;
     let commands = bootstrap.boot_commands.iter().chain(&bootstrap.pre_commands).chain(&bootstrap.post_commands);
     let files = bootstrap.files.iter().filter_map(|file| {
-        let is_script = |text: &&str| text.starts_with("#!") || file.path.as_str().ends_with(".sh");
-        Some((file.text().filter(is_script)?, file.content_span))
+        let text = file.text().filter(|text| is_script(file.path.as_str(), text))?;
+        Some((text, file.content_span))
     });
     commands.map(|command| (UserText::as_str(command), command.span)).chain(files)
 }

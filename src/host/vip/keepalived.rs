@@ -8,12 +8,16 @@ use crate::host::Origin;
 use crate::host::builder::Builder;
 use crate::host::template::{fixed, render};
 use crate::model::{Machine, Mode, Role, Vip, VipHolder, given};
+use crate::release::defaults::STATIC_PODS;
 use crate::yaml::{Map, write_document};
 
 pub(crate) const CONFIGURATION: &str = "/etc/keepalived/keepalived.conf";
 pub(crate) const CHECK: &str = "/etc/keepalived/check-apiserver.sh";
-pub(crate) const POD: &str = "/etc/kubernetes/manifests/keepalived.yaml";
 pub(crate) const PREFLIGHT: &str = "/etc/capiler/keepalived.sh";
+
+pub(crate) fn pod_path() -> String {
+    format!("{STATIC_PODS}/keepalived.yaml")
+}
 
 pub(super) fn add(builder: &mut Builder<'_, '_>, vip: &Vip, origin: Origin) {
     let VipHolder::Keepalived { ref image, spreads, is_unicast } = vip.holder else { return };
@@ -40,7 +44,7 @@ pub(super) fn add(builder: &mut Builder<'_, '_>, vip: &Vip, origin: Origin) {
     };
     builder.add_text(CONFIGURATION, render("keepalived.conf", context), Mode::PUBLIC, origin);
     builder.add_text(CHECK, render("check-apiserver.sh", context! { port }), Mode::PROGRAM, origin);
-    builder.add_text(POD, write_document(&static_pod(image)), Mode::PRIVATE, origin);
+    builder.add_text(pod_path(), write_document(&static_pod(image)), Mode::PRIVATE, origin);
     add_preflight(builder, interface, image, origin);
     if spreads {
         add_ipvs(builder, vip, origin);
@@ -61,7 +65,7 @@ fn vrrp_address(machine: Machine<'_>, vip: &Vip) -> Option<String> {
 fn add_preflight(builder: &mut Builder<'_, '_>, interface: &str, image: &str, origin: Origin) {
     let machine = builder.machine;
     let interface = (builder.host.nics.is_empty() && machine.pool.file(CONFIGURATION).is_none()).then_some(interface);
-    let pulls = machine.role == Role::Init && machine.pool.file(POD).is_none();
+    let pulls = machine.role == Role::Init && machine.pool.file(&pod_path()).is_none();
     if interface.is_none() && !pulls {
         return;
     }

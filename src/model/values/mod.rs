@@ -142,6 +142,11 @@ pub(crate) fn is_within(path: &str, directory: &str) -> bool {
     path.strip_prefix(directory.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// Whether a file is a script, by its first line or its name.
+pub(crate) fn is_script(path: &str, text: &str) -> bool {
+    text.starts_with("#!") || path.ends_with(".sh")
+}
+
 /// Whether a label's or an annotation's key is in `domain`, or in one below it.
 pub(crate) fn is_in_domain(key: &str, domain: &str) -> bool {
     let own = key.split_once('/').map_or("", |(own, _)| own);

@@ -42,6 +42,8 @@ pub(crate) struct Decided<'a> {
     pub reasons: Vec<String>,
     /// What it takes in place. It has no class unless that was asked.
     pub verdict: Arc<Verdict>,
+    /// Whether it is replaced only because its pool is not updated in place.
+    pub could_stay: bool,
     /// The edit that would end its drift.
     pub remedy: Option<String>,
     /// What the new manifests would boot in its place.
@@ -81,8 +83,8 @@ pub(crate) enum Move<'a> {
 
 pub(super) fn decide<'a>(inventory: &'a Inventory<'a>, nodes: &mut Nodes<'a>, notes: &mut Notes) -> Moves<'a> {
     let kept = inventory.existing.iter().map(|existing| {
-        let (reasons, verdict, remedy, counterpart, successor) = Default::default();
-        Decided { existing, action: Action::Keep, reasons, verdict, remedy, counterpart, successor }
+        let (reasons, verdict, could_stay, remedy, counterpart, successor) = Default::default();
+        Decided { existing, action: Action::Keep, reasons, verdict, could_stay, remedy, counterpart, successor }
     });
     let mut moves = Moves { machines: kept.collect(), ..Moves::default() };
     match inventory.new {

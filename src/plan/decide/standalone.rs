@@ -81,6 +81,7 @@ fn fate<'a>(one: &mut Decided<'a>, new: Machine<'a>, wishes: &Wishes, nodes: &mu
         reasons.insert(0, format!("its Node runs {}, and `version` is {}", one.minor(), new.pool.version));
     }
     reasons.extend(is_forced.then(|| Wishes::FORCED.to_owned()));
+    one.could_stay = difference.lacks_only_strategy && !is_stray && !is_forced && new.role == one.machine.role;
     if is_in_place && !reasons.is_empty() {
         one.verdict = Arc::new(Verdict { class: Some(Class::Replace), ..Verdict::default() });
     }

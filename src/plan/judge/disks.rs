@@ -101,6 +101,7 @@ pub(super) fn list<'a>(
         action,
         class: None,
         reasons,
+        could_stay: false,
         remedy: None,
         successor: None,
         disks,
@@ -111,6 +112,7 @@ pub(super) fn list<'a>(
         let planned = PlannedMachine {
             object_name: one.observed.map(|seen| seen.name.clone()),
             class: one.verdict.class,
+            could_stay: one.could_stay,
             remedy: one.remedy.clone(),
             successor: successor.filter(|&name| name != one.name()).map(str::to_owned),
             ..entry(one.machine, one.action, one.reasons.clone(), fates.of_existing(one))
@@ -138,7 +140,6 @@ pub(super) fn list<'a>(
         let after = inventory.new.and_then(|new| new.objects.slot_pool(pool));
         lost.extend(losses::in_idle_slots(pool, after, &in_use, inventory.state));
     }
-    lost.extend(inventory.old.filter(|_| inventory.new.is_none()).map(|old| Loss::of_cluster(old.cluster)));
     report_left_behind(moves, notes);
     if moves.machines.iter().any(|one| {
         !matches!(one.action, Action::Keep | Action::Update) && !one.machine.pool.bootstrap.disk_setup.mounts.is_empty()

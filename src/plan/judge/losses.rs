@@ -22,7 +22,7 @@ pub(super) struct Loss {
 
 impl Loss {
     /// One member's etcd disk is spared only because the others have its data.
-    pub fn of_cluster(cluster: &Cluster) -> Self {
+    fn of_cluster(cluster: &Cluster) -> Self {
         let (path, detail) = ("etcd".to_owned(), "since the whole cluster is gone from the manifests");
         let disk = PlannedDisk { path, fate: Fate::Destroyed, size: None, is_persistent: true, detail };
         Self {
@@ -88,13 +88,15 @@ pub(crate) struct Losses {
     accepted: BTreeMap<(String, String), bool>,
     /// How many disks, and how many gigabytes.
     pub unaccepted: (usize, u64),
+    /// How many clusters that leave an external etcd behind.
+    pub unaccepted_clusters: usize,
 }
 
 impl Losses {
     pub fn new(accepted: &[(String, String)]) -> Self {
         let accepted =
             accepted.iter().map(|(slot, path)| ((slot.clone(), path.trim_end_matches('/').to_owned()), false));
-        Self { accepted: accepted.collect(), unaccepted: (0, 0) }
+        Self { accepted: accepted.collect(), unaccepted: (0, 0), unaccepted_clusters: 0 }
     }
 
     fn accepts(&mut self, loss: &Loss) -> bool {
@@ -107,6 +109,22 @@ impl Losses {
             }
         }
         is_accepted
+    }
+
+    /// Gives its etcd, unless that is external. It needs the same leave either way, since a slip in a name deletes it.
+    pub(super) fn delete_cluster(&mut self, cluster: &Cluster, notes: &mut Notes) -> Option<Loss> {
+        let loss = Loss::of_cluster(cluster);
+        if cluster.configuration().etcd.external.is_none() {
+            return Some(loss);
+        }
+        notes.final_acts.push("every machine is deleted, and only the external etcd keeps its data".to_owned());
+        if !self.accepts(&loss) {
+            self.unaccepted_clusters += 1;
+            let message = format!("every machine of {} would be deleted, {}", loss.slot, loss.disk.detail);
+            let help = format!("its external etcd is left as it is; confirm with `--accept-loss {}:etcd`", loss.slot);
+            notes.report_past(Finding::warning(Code::DataLoss, loss.span, message).help(help));
+        }
+        None
     }
 
     /// One finding for each path of each pool.

@@ -54,7 +54,10 @@ pub(super) fn judge<'a>(
         new.lifecycle().into_iter().for_each(|lifecycle| disk_moves::check(lifecycle, moves, notes));
         disk_edits::check(inventory, moves, notes);
     }
-    let (machines, lost) = disks::list(inventory, moves, notes);
+    let (machines, mut lost) = disks::list(inventory, moves, notes);
+    if let Some(old) = inventory.old.filter(|_| inventory.new.is_none()) {
+        lost.extend(losses.delete_cluster(old.cluster, notes));
+    }
     losses.report(lost, notes);
     machines
 }

@@ -42,6 +42,8 @@ impl Plan {
         } else if disks > 0 {
             let size = if size > 0 { format!(" ({size}G)") } else { String::new() };
             format!("{}{size} would be destroyed. Machines: {counts}.", super::count(disks, "disk"))
+        } else if self.unaccepted_clusters > 0 {
+            format!("{} would be deleted. Machines: {counts}.", super::count(self.unaccepted_clusters, "cluster"))
         } else if !self.is_complete() {
             let machines = if counts.is_empty() { String::new() } else { format!(" Machines: {counts}.") };
             let steps = super::count(self.steps().count(), "step");

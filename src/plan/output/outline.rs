@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::page::{Block, Item};
-use crate::plan::result::{Action, ClusterPlan, Fate, Operation, OperationKind, PlannedDisk, PlannedMachine, Step};
+use crate::plan::result::{
+    Action, ClusterPlan, Fate, Operation, OperationKind, PlannedDisk, PlannedMachine, Step, StepKind,
+};
 use crate::plan::some_of;
 
 const MAX_NAMES: usize = 5;
@@ -26,6 +28,10 @@ pub(super) fn cluster(plan: &ClusterPlan, is_blocked: bool) -> Vec<Block<'_>> {
         let steps = plan.steps.iter().zip(earlier).map(|(own, earlier)| step(own, earlier));
         let title = if is_blocked { "Steps that are blocked" } else { "Steps" };
         blocks.extend([Block::Line(title.to_owned()), Block::Numbered(steps.collect())]);
+    }
+    if !is_blocked && plan.scripts.is_empty() && plan.steps.iter().any(|own| own.kind == StepKind::Update) {
+        let how = "plan again with `--secrets FILE --output-dir DIR`, which writes run.sh and each update.sh";
+        blocks.extend([Block::Line("To take these steps".to_owned()), Block::Bullets(vec![how.to_owned()])]);
     }
     if let Some(way_back) = &plan.way_back {
         let title = if way_back.exists { "The way back" } else { "There is no way back" };
@@ -58,7 +64,7 @@ fn pool<'p>(machines: &'p [PlannedMachine], blocks: &mut Vec<Block<'p>>) {
     let counts: Vec<_> = by_action.iter().map(|alike| format!("{} {}", alike[0].action.name(), alike.len())).collect();
     blocks.push(Block::Line(format!("{}: {}", quoted(&machines[0].pool), counts.join(", "))));
     let changing = || machines.iter().filter(|machine| machine.action != Action::Keep);
-    for alike in group(changing(), |machine| (machine.action, machine.class, &machine.reasons)) {
+    for alike in group(changing(), |machine| (machine.action, machine.class, machine.could_stay, &machine.reasons)) {
         let first = alike[0];
         let names = alike.iter().map(|machine| match &machine.successor {
             Some(successor) => format!("{} (by {successor})", machine.name),
@@ -74,6 +80,7 @@ fn pool<'p>(machines: &'p [PlannedMachine], blocks: &mut Vec<Block<'p>>) {
                 .then(|| format!("and for {} more reasons", first.reasons.len() - MAX_REASONS)),
         );
         lines.extend(first.remedy.iter().map(|remedy| format!("to roll it, {remedy}")));
+        lines.extend(first.could_stay.then(|| "to update it instead, set `update.strategy` to `in-place`".to_owned()));
         blocks.push(Block::Bullets(lines));
     }
     let mut rows = vec![["machine", "path", "disk", "fate"].map(str::to_owned).to_vec()];

@@ -40,6 +40,16 @@ fn push_code(text: &mut String, indent: &str, line: &str) {
     text.push('\n');
 }
 
+/// Indented, a here-document would not end, and a manifest in a here-string would be other YAML.
+fn holds_document(command: &str) -> bool {
+    command.contains("<<'") || command.contains(" - <<<")
+}
+
+/// `format!` panics at a width above 65,535.
+fn padded(cell: &str, width: usize) -> String {
+    format!("{cell}{}", " ".repeat(width.saturating_sub(cell.chars().count())))
+}
+
 fn push_line(text: &mut String, indent: &str, line: &str) {
     text.extend([indent, printable(line).trim_end(), "\n"]);
 }
@@ -62,8 +72,7 @@ impl Page<'_> {
                     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
                     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
                     for row in rows {
-                        let cells: Vec<_> =
-                            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+                        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, &width)| padded(cell, width)).collect();
                         push_line(&mut text, "  ", &cells.join("  "));
                     }
                 }
@@ -73,9 +82,7 @@ impl Page<'_> {
                         push_line(&mut text, "", &item.text);
                         for (line, command) in &item.details {
                             (!line.is_empty()).then(|| push_line(&mut text, "       ", line));
-                            // A here-document's end must start its line, so that it can be pasted.
-                            let indent =
-                                if command.is_some_and(|command| command.contains("<<'")) { "" } else { "         " };
+                            let indent = if command.is_some_and(holds_document) { "" } else { "         " };
                             command
                                 .iter()
                                 .flat_map(|command| command.lines())

@@ -144,7 +144,10 @@ fn check_start(side: Side<'_>, to: Minor, findings: &mut Findings) {
         );
     }
     let members = cluster.machines().take_while(|machine| machine.pool.role == PoolRole::ControlPlane).count();
-    if !side.is_managed() && members < 3 && cluster.configuration().etcd.external.is_none() {
+    // A hop that moves to one of the Catalog's images replaces the machines, whatever the strategy.
+    let planes = &cluster.pools[0];
+    let stays = planes.update.is_in_place && planes.software.install.is_some() && cluster.catalog.images.is_empty();
+    if !side.is_managed() && !stays && members < 3 && cluster.configuration().etcd.external.is_none() {
         let message = format!("with {}, none can be replaced safely", count(members, "control plane"));
         findings.push(
             Finding::error(Code::QuorumAtRisk, cluster.pools[0].span, message).help("add machines until there are 3"),

@@ -10,6 +10,7 @@ use crate::check::contents::shapes::Shapes;
 use crate::diagnostic::{Code, Finding};
 use crate::model::is_filled_later;
 use crate::release::Component;
+use crate::release::defaults::STATIC_PODS;
 use crate::yaml::Node;
 
 static SHAPES: LazyLock<Shapes> =
@@ -18,8 +19,7 @@ static SHAPES: LazyLock<Shapes> =
 pub(super) const READER: Reader = Reader {
     program: "the kubelet",
     pick: Pick::Path(|path| {
-        path.strip_prefix("/etc/kubernetes/manifests/")
-            .is_some_and(|name| !name.starts_with('.') && !name.contains('/'))
+        path.rsplit_once('/').is_some_and(|(directory, name)| directory == STATIC_PODS && !name.starts_with('.'))
     }),
     read: |reading| _ = read(reading),
     settle,

@@ -15,7 +15,7 @@ use super::node::Node;
 use super::reading::not_checked;
 use super::unit;
 use crate::diagnostic::{Code, Finding, Severity, Span};
-use crate::model::{Format, Mode, PackageManager, is_filled_later};
+use crate::model::{Format, Mode, PackageManager, is_filled_later, is_script};
 
 /// Scripts may run each other in a circle.
 const MAX_DEPTH: usize = 8;
@@ -139,7 +139,7 @@ impl Follower<'_, '_> {
             match (content, shell) {
                 _ if self.seen.contains(&path) => {}
                 (Ok(content), Some(shell)) => self.script(&content, frame(shell)),
-                (Ok(content), None) if content.text().starts_with("#!") || path.ends_with(".sh") => {
+                (Ok(content), None) if is_script(&path, content.text()) => {
                     effects::of_unread(self.node, content.text());
                 }
                 _ => {}

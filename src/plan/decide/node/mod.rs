@@ -12,7 +12,7 @@ use super::update::{Change, Verdict};
 use crate::emit::config_hash;
 use crate::host::{self, Host, Likeness};
 use crate::kubeadm;
-use crate::model::{Machine, PoolId};
+use crate::model::{Machine, PoolId, Shape};
 use crate::plan::inventory::{Inventory, Side, Wishes};
 use crate::plan::{changed, some_of};
 use crate::secrets::{Disclosure, KeyPair, Material, StandIn, Vault};
@@ -28,6 +28,8 @@ pub(crate) struct Difference {
     pub parts: Vec<String>,
     /// What it would take in place, if that is wanted.
     pub verdict: Arc<Verdict>,
+    /// Whether it is not wanted, and nothing else stands in its way.
+    pub lacks_only_strategy: bool,
 }
 
 pub(crate) struct Nodes<'a> {
@@ -104,19 +106,26 @@ impl<'a> Nodes<'a> {
     fn find(&self, old: Machine<'_>, new: Machine<'_>) -> Option<Difference> {
         let hosts = self.hosts([old, new], Disclosure::AllButTokens)?;
         let [before, after] = self.descriptions([old, new], &hosts);
-        let mut found = difference(&before, &after);
+        let kubelets = [old, new].map(|machine| Shape::of_map(&machine.pool.kubelet.value));
+        let mut found = difference(&before, &after, kubelets[0].differences(&kubelets[1], "kubelet"));
         let is_unhashed = self.sides?.1.is_managed() || (self.keys.is_some() && new.is_control_plane());
         if found.reasons.is_empty() || (!is_unhashed && config_hash(old, &hosts[0]) == config_hash(new, &hosts[1])) {
             // The format may have no use for what changed, or a file of the user's may stand in its place.
             found = Difference::default();
         }
         let is_asked = self.wishes.repairs || self.wishes.renews;
-        if !self.sides?.1.is_managed() && (new.pool.update.is_in_place || (is_asked && found.reasons.is_empty())) {
+        let is_wanted = new.pool.update.is_in_place || (is_asked && found.reasons.is_empty());
+        if !self.sides?.1.is_managed() && (is_wanted || !found.reasons.is_empty()) {
             let mut change = Change::between([old, new], hosts.each_ref(), self.wishes);
             if self.keys.is_some() {
                 change.expect_other_keys();
             }
-            found.verdict = Arc::new(change.verdict());
+            let verdict = change.verdict();
+            if is_wanted {
+                found.verdict = Arc::new(verdict);
+            } else {
+                found.lacks_only_strategy = verdict.obstacles.is_empty();
+            }
         }
         let mut room = self.room.max(200);
         let fits = |reason: &&String| room.checked_sub(reason.len()).map(|left| room = left).is_some();
@@ -127,7 +136,8 @@ impl<'a> Nodes<'a> {
     }
 }
 
-fn difference(old: &Description, new: &Description) -> Difference {
+/// `patched` has the paths that differ in the pools' `kubelet`, of which a node has only a patch.
+fn difference(old: &Description, new: &Description, patched: Vec<String>) -> Difference {
     let (mut by_field, mut parts, mut derived) = (BTreeMap::<_, BTreeSet<_>>::new(), Vec::new(), Vec::new());
     let added = new.parts.iter().filter(|(name, _)| !old.parts.contains_key(*name));
     for (name, part) in old.parts.iter().chain(added) {
@@ -137,12 +147,18 @@ fn difference(old: &Description, new: &Description) -> Difference {
         } else if before.into_iter().chain(after).all(|part| part.is_derived) {
             derived.push(name.clone());
         } else {
-            by_field.entry(after.unwrap_or(part).field).or_default().insert(name.as_str());
+            // The patch outlasts the last of those settings, under another field.
+            let field = if part.field == Some("kubelet") { part.field } else { after.unwrap_or(part).field };
+            by_field.entry(field).or_default().insert(name.as_str());
             parts.push(name.clone());
         }
     }
-    let settings = old.settings.differences(&new.settings, "");
+    let mut settings = old.settings.differences(&new.settings, "");
     parts.extend((!settings.is_empty()).then(|| SETTINGS.to_owned()));
+    if !patched.is_empty() && by_field.remove(&Some("kubelet")).is_some() {
+        let listed: BTreeSet<String> = settings.iter().cloned().collect();
+        settings.extend(patched.into_iter().filter(|path| !listed.contains(path)));
+    }
     let version = by_field.remove(&Some("version")).map(|_| {
         let [before, after] = [old, new].map(|side| String::from_utf8_lossy(&side.parts["version"].content));
         changed("version", before.trim_end(), after.trim_end())
@@ -171,5 +187,5 @@ fn difference(old: &Description, new: &Description) -> Difference {
             }
         });
     }
-    Difference { reasons, parts, verdict: Arc::default() }
+    Difference { reasons, parts, ..Difference::default() }
 }

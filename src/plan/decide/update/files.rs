@@ -5,6 +5,7 @@ use crate::host::{File, keepalived};
 use crate::kubeadm::Patch;
 use crate::model::{ControlPlanePod, Machine, SERVING_CERTIFICATE, SERVING_KEY, VipHolder, is_within};
 use crate::release::Component;
+use crate::release::defaults::STATIC_PODS;
 use crate::secrets::sha256;
 
 /// By how a path starts. The first that fits counts.
@@ -164,7 +165,7 @@ impl<'h> Change<'h> {
             let readers =
                 PODS.into_iter().filter(|&(component, _)| ControlPlanePod::new(machine.cluster, component).reads(path));
             acts.extend(readers.flat_map(|(_, pod)| [Act::Pods, Act::RestartPod(pod)]));
-            acts.extend(is_within(path, "/etc/kubernetes/manifests").then_some(Act::Pods));
+            acts.extend(is_within(path, STATIC_PODS).then_some(Act::Pods));
         }
         Upkeep::Written(acts)
     }
