@@ -92,6 +92,10 @@ impl Effective {
         self.given.is_empty()
     }
 
+    pub fn given(&self) -> impl Iterator<Item = &str> {
+        self.given.iter().map(|setting| setting.name.as_str())
+    }
+
     /// What is given or else the default, which may be empty. Nothing if only the node will know.
     pub fn get(&self, name: &str) -> Option<Setting> {
         let given = self.given.iter().rfind(|setting| setting.name == name);

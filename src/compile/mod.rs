@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-pub(crate) use analysis::{Analysis, Depth, Loaded, StoredSecrets, analyse};
+pub(crate) use analysis::{Analysis, Depth, StoredSecrets, analyse};
 pub use contents::Contents;
 pub(crate) use contents::{Item, ItemKind};
 pub use expansion::{Expansion, expand};

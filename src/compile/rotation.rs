@@ -54,9 +54,9 @@ impl Model {
 
     fn next_stage(&mut self, cluster: &str, start: Start, seed: [u8; 32]) -> Result<Rotation, Report> {
         let next = self.vault(cluster)?.next_stage(start, &mut seeded(seed)).map_err(|finding| self.locate(finding))?;
-        let is_managed =
-            self.entry(cluster).is_some_and(|entry| entry.cluster.pools[0].platform.kind == PlatformKind::Managed);
-        let is_in_place = self.entry(cluster).is_some_and(|entry| entry.cluster.pools[0].update.is_in_place);
+        let control_plane = self.entry(cluster).map(|entry| &entry.cluster.pools[0]);
+        let is_managed = control_plane.is_some_and(|pool| pool.platform.kind == PlatformKind::Managed);
+        let is_in_place = control_plane.is_some_and(|pool| pool.update.is_in_place);
         let instructions = instructions(&next, is_managed, if is_in_place { "Update" } else { "Replace" });
         Ok(Rotation { stage: next.stage, instructions, secrets: self.keep(vec![next.secret])? })
     }
@@ -88,7 +88,8 @@ fn instructions(next: &NextStage, is_managed: bool, verb: &str) -> String {
                  there. Otherwise put its configuration into the Secret that `encryptionProviderConfigRef` names."
             ),
         }));
-        let how = if is_managed { ", by setting `spec.rolloutAfter` if nothing else rolls them" } else { "" };
+        let by_time = ", by setting `spec.rolloutAfter` (in v1beta2, `spec.rollout.after`) if nothing else rolls them";
+        let how = if is_managed { by_time } else { "" };
         tasks.push(format!(
             "{verb} every control plane{how}. `capiler plan` lists the steps, given the earlier secrets file as \
              `--from-secrets`."

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use memchr::memmem;
+
 use super::place::Narrowing;
 use super::{Sources, Span};
 use crate::mask::{self, Kind};
@@ -36,8 +38,8 @@ impl Excerpt {
 
         let fields = sources.secrets_in(file, &shown);
         // Only with YAML's quotes taken off could one say where a setting's value ends.
-        let extent = |(range, kind): &Secret| range.start..if *kind == Kind::Setting { shown.end } else { range.end };
-        let recognised: Vec<_> = file.recognised.within(written, shown.clone()).map(extent).collect();
+        let extent = |(range, kind): Secret| range.start..if kind == Kind::Setting { shown.end } else { range.end };
+        let recognised: Vec<_> = file.recognised.within(written, shown.clone()).into_iter().map(extent).collect();
 
         // One star for each byte keeps the offsets valid.
         let mut text = String::with_capacity(shown.len());
@@ -72,7 +74,7 @@ pub(super) fn hide_in_message(message: &str, sources: &Sources, span: Span) -> S
     let mut secrets = Vec::new();
     if let Some(file) = sources.file_at(span) {
         let found = file.recognised.within(file.written(), file.written_range(span));
-        secrets.extend(found.take(MAX_QUOTED).map(|(range, _)| &file.written()[range.clone()]));
+        secrets.extend(found.into_iter().take(MAX_QUOTED).map(|(range, _)| &file.written()[range]));
     }
     // The name of a variable that stands for a secret is none.
     let quotes = |secret: &str, quoted: &str| secret.contains(quoted) && !secret.contains(&format!("${{{quoted}"));
@@ -84,37 +86,47 @@ pub(super) fn hide_in_message(message: &str, sources: &Sources, span: Span) -> S
     mask::hide(&parts.collect::<Vec<_>>().join("`")).into_owned()
 }
 
-/// Does the slow part of an excerpt, which other threads can do too.
-pub(super) fn search_ahead(sources: &Sources, span: Span) {
-    if let Some(file) = sources.file_at(span) {
-        _ = file.recognised.within(file.written(), file.written_range(span));
-    }
-}
-
 type Secret = (Range<usize>, Kind);
 
-/// The secrets in a file that no field's name marks. A block is searched when a diagnostic first points into it.
+/// The secrets in a file that no field's name marks. A small document is searched alone, and a large one by blocks, each
+/// when a diagnostic first points into it.
 #[derive(Default)]
 pub(super) struct Recognised(OnceLock<Vec<OnceLock<Vec<Secret>>>>);
 
 impl Recognised {
+    const SMALL: usize = 1 << 10;
     const BLOCK: usize = 64 << 10;
     /// What tells that a line is secret may be as far away as the start of a private key.
     const OVERLAP: usize = 8 << 10;
 
-    fn within(&self, text: &str, range: Range<usize>) -> impl Iterator<Item = &Secret> {
+    fn within(&self, text: &str, range: Range<usize>) -> Vec<Secret> {
+        let overlapping = |found: &[Secret]| {
+            let first = found.partition_point(|(secret, _)| secret.end <= range.start);
+            found[first..].iter().take_while(|(secret, _)| secret.start < range.end).cloned().collect()
+        };
+        if let Some(document) = Self::small_document(text, &range) {
+            return overlapping(&search(text, document));
+        }
         let blocks = self.0.get_or_init(|| vec![OnceLock::new(); text.len() / Self::BLOCK + 1]);
         let number = range.start.min(text.len()) / Self::BLOCK;
-        let found = blocks[number].get_or_init(|| {
-            let start = text.floor_char_boundary((number * Self::BLOCK).saturating_sub(Self::OVERLAP));
-            let block = &text[start..text.floor_char_boundary((number + 1) * Self::BLOCK + Self::OVERLAP)];
-            // A line break in double quotes, without moving what follows.
-            let unescaped = block.contains("\\n").then(|| block.replace("\\n", " \n"));
-            let found =
-                [Some(block), unescaped.as_deref()].into_iter().flatten().flat_map(|text| mask::find(text.as_bytes()));
-            mask::merged(found.map(|(range, kind)| (start + range.start..start + range.end, kind)).collect())
-        });
-        let first = found.partition_point(|(secret, _)| secret.end <= range.start);
-        found[first..].iter().take_while(move |(secret, _)| secret.start < range.end)
+        let start = text.floor_char_boundary((number * Self::BLOCK).saturating_sub(Self::OVERLAP));
+        let end = text.floor_char_boundary((number + 1) * Self::BLOCK + Self::OVERLAP);
+        overlapping(blocks[number].get_or_init(|| search(text, start..end)))
     }
+
+    fn small_document(text: &str, range: &Range<usize>) -> Option<Range<usize>> {
+        const MARKER: &[u8] = b"\n---\n";
+        let (text, from) = (text.as_bytes(), range.start.saturating_sub(Self::SMALL));
+        let start = from + memmem::rfind(text.get(from..range.start)?, MARKER)?;
+        let after = text.get(range.end..text.len().min(start + Self::SMALL))?;
+        Some(start..range.end + memmem::find(after, MARKER)? + 1)
+    }
+}
+
+fn search(text: &str, range: Range<usize>) -> Vec<Secret> {
+    let (start, block) = (range.start, &text[range]);
+    // A line break in double quotes, without moving what follows.
+    let unescaped = block.contains("\\n").then(|| block.replace("\\n", " \n"));
+    let found = [Some(block), unescaped.as_deref()].into_iter().flatten().flat_map(|text| mask::find(text.as_bytes()));
+    mask::merged(found.map(|(range, kind)| (start + range.start..start + range.end, kind)).collect())
 }

@@ -3,9 +3,8 @@
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use rayon::prelude::*;
 
-use super::excerpt::{Excerpt, hide_in_message, search_ahead};
+use super::excerpt::{Excerpt, hide_in_message};
 use super::printable::{printable, printable_in_place};
 use super::stamp::ByCluster;
 use super::{Code, Finding, Findings, Sources};
@@ -142,9 +141,8 @@ impl Report {
                 help: finding.help.as_deref().map(shown),
             }
         };
-        let (grouped, mut located) = (findings.grouped(), ByCluster::default());
-        grouped.par_iter().with_min_len(16).for_each(|finding| search_ahead(sources, finding.span));
-        for finding in grouped {
+        let mut located = ByCluster::default();
+        for finding in findings.grouped() {
             located.add(finding, sources, |finding| sources.allowances.apply(finding).map(locate));
         }
         Self { diagnostics: located.into_diagnostics() }

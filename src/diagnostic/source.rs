@@ -176,10 +176,6 @@ impl Sources {
         }
     }
 
-    pub(crate) fn mentions(&self, word: &str) -> bool {
-        self.files.iter().any(|file| file.text.contains(word))
-    }
-
     pub(crate) fn files(&self) -> &[SourceFile] {
         &self.files
     }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::topology::WorkerKind;
-use super::{name_of, namespace_of};
 use crate::manifest::capi::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, OWNER_LABELS};
 use crate::manifest::{Named, Record, Records};
 use crate::yaml::Node;
@@ -105,11 +104,11 @@ impl Topologies {
     }
 
     pub(super) fn of(&self, cluster: &Node<'_>) -> Option<&Past> {
-        self.0.get(namespace_of(cluster), name_of(cluster))
+        self.0.get(cluster.namespace(), cluster.name())
     }
 
     pub(super) fn set(&mut self, cluster: &Node<'_>, past: Past) {
-        *self.0.entry(namespace_of(cluster), name_of(cluster), || Past::LeftOut) = past;
+        *self.0.entry(cluster.namespace(), cluster.name(), || Past::LeftOut) = past;
     }
 
     /// The namespace and name of each.

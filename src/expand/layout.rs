@@ -7,17 +7,10 @@ use jiff::SignedDuration;
 use crate::diagnostic::{Code, Finding, Span};
 use crate::yaml::{Node, Scalar};
 
-pub(super) const CORE: &str = "cluster.x-k8s.io";
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Api {
     V1Beta1,
     V1Beta2,
-}
-
-/// Of an object or a reference.
-pub(super) fn group_of<'n>(object: &'n Node<'_>) -> &'n str {
-    object.text_at("apiVersion").and_then(|version| version.rsplit_once('/')).map_or("", |(group, _)| group)
 }
 
 pub(super) fn text(text: &str, span: Span) -> Node<'_> {
@@ -38,10 +31,10 @@ impl Api {
     }
 
     pub fn reference<'a>(self, to: &Node<'a>) -> Node<'a> {
-        let (span, copy) = (super::name_span(to), |path| to.at(path).cloned());
+        let (span, copy) = (to.name_span(), |path| to.at(path).cloned());
         let group = match self {
             Self::V1Beta1 => copy("apiVersion"),
-            Self::V1Beta2 => Some(Node::from_text(group_of(to).to_owned(), span)),
+            Self::V1Beta2 => Some(Node::from_text(to.group().to_owned(), span)),
         };
         Node::empty_map(span)
             .with(self.pick("apiVersion|apiGroup"), group)

@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::layout::group_of;
 use super::topology::{Topology, WorkerKind};
-use super::{ASK_THE_SERVER, is_core, name_of, name_span, namespace_of};
+use super::{ASK_THE_SERVER, is_core};
 use crate::diagnostic::{Code, Finding};
-use crate::manifest::share_namespace;
+use crate::manifest::{CORE, share_namespace};
 use crate::yaml::Node;
 
 pub(super) struct Library<'n, 'a> {
@@ -24,7 +23,7 @@ impl<'n, 'a> Library<'n, 'a> {
         let (mut named, mut members) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (index, object) in objects.iter().enumerate() {
             let kind = object.text_at("kind").unwrap_or_default();
-            named.entry((kind, name_of(object))).or_default().push(index);
+            named.entry((kind, object.name())).or_default().push(index);
             object
                 .text_at("spec.clusterName")
                 .into_iter()
@@ -35,14 +34,14 @@ impl<'n, 'a> Library<'n, 'a> {
 
     fn candidates(&self, kind: &str, namespace: Option<&str>, name: &str) -> Vec<usize> {
         let named = self.named.get(&(kind, name)).into_iter().flatten().copied();
-        named.filter(|&index| share_namespace(namespace_of(&self.objects[index]), namespace)).collect()
+        named.filter(|&index| share_namespace(self.objects[index].namespace(), namespace)).collect()
     }
 
     /// An object of the very namespace wins. `Err` is for two that differ.
     pub fn find(&self, kind: &str, namespace: Option<&str>, name: &str) -> Result<Option<&'n Node<'a>>, Finding> {
         let all: Vec<_> =
             self.candidates(kind, namespace, name).into_iter().map(|index| &self.objects[index]).collect();
-        let rank = |object| (namespace_of(object) != namespace, namespace_of(object));
+        let rank = |object| (Node::namespace(object) != namespace, Node::namespace(object));
         let Some(first) = all.iter().copied().min_by_key(|object| rank(object)) else { return Ok(None) };
         let differs = |other: &Node<'_>| {
             !first.get("spec").zip(other.get("spec")).is_none_or(|(a, b)| std::ptr::eq(a, b) || a.same_as(b))
@@ -51,8 +50,8 @@ impl<'n, 'a> Library<'n, 'a> {
             None => Ok(Some(first)),
             Some(other) => {
                 let message = format!("there are two different {kind}s named `{name}`");
-                let finding = Finding::error(Code::DuplicateObject, name_span(other), message);
-                Err(finding.related(name_span(first), "the other is here").help("rename or remove one"))
+                let finding = Finding::error(Code::DuplicateObject, other.name_span(), message);
+                Err(finding.related(first.name_span(), "the other is here").help("rename or remove one"))
             }
         }
     }
@@ -60,7 +59,7 @@ impl<'n, 'a> Library<'n, 'a> {
     pub fn explain_missing(&self, finding: Finding, kind: &str, name: &str, otherwise: &str) -> Finding {
         match self.candidates(kind, None, name).first() {
             Some(&elsewhere) => {
-                finding.related(name_span(&self.objects[elsewhere]), "this one is in another namespace").help(otherwise)
+                finding.related(self.objects[elsewhere].name_span(), "this one is in another namespace").help(otherwise)
             }
             None => finding.suggest(
                 name,
@@ -90,16 +89,15 @@ impl<'n, 'a> Library<'n, 'a> {
 
     /// Whether the input holds what a management cluster made of the topology. It must then hold all of that.
     pub fn has_generated(&self, topology: &Topology<'n, 'a>, found: &mut Vec<Finding>) -> bool {
-        let (cluster, namespace) = (topology.cluster.node, namespace_of(topology.cluster.node));
+        let (cluster, namespace) = (topology.cluster.node, topology.cluster.node.namespace());
         let control_plane =
             cluster.text_at("spec.controlPlaneRef.kind").zip(cluster.text_at("spec.controlPlaneRef.name"));
         if control_plane.is_none_or(|(kind, name)| self.candidates(kind, namespace, name).is_empty()) {
             return false;
         }
         for kind in WorkerKind::ALL.into_iter().filter(|_| !self.is_incomplete) {
-            let members = self.members.get(&(kind.name(), name_of(cluster))).into_iter().flatten();
-            let present =
-                members.filter(|&&index| share_namespace(namespace_of(&self.objects[index]), namespace)).count();
+            let members = self.members.get(&(kind.name(), cluster.name())).into_iter().flatten();
+            let present = members.filter(|&&index| share_namespace(self.objects[index].namespace(), namespace)).count();
             if present < topology.workers.iter().filter(|worker| worker.kind == kind).count() {
                 let message = format!(
                     "the input has the control plane that the ClusterClass made, and not every {}",
@@ -114,9 +112,9 @@ impl<'n, 'a> Library<'n, 'a> {
     /// For each object, whether it is a class, or a template that only classes use. Unpatched, those mean nothing.
     pub fn parts_of_classes(&self) -> Vec<bool> {
         let (mut of_classes, mut of_others) = (HashSet::new(), HashSet::new());
-        for object in self.objects.iter().filter(|object| group_of(object).ends_with(super::CORE)) {
+        for object in self.objects.iter().filter(|object| object.group().ends_with(CORE)) {
             let used = if is_core(object, "ClusterClass") { &mut of_classes } else { &mut of_others };
-            object.get("spec").into_iter().for_each(|spec| self.collect_templates(spec, namespace_of(object), used));
+            object.get("spec").into_iter().for_each(|spec| self.collect_templates(spec, object.namespace(), used));
         }
         let is_part = |(index, object)| {
             is_core(object, "ClusterClass") || (of_classes.contains(&index) && !of_others.contains(&index))

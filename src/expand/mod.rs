@@ -21,13 +21,13 @@ use self::class::Class;
 use self::generate::Generator;
 use self::history::Past;
 pub(crate) use self::history::{Origin, Topologies};
-use self::layout::{Api, CORE, group_of};
+use self::layout::Api;
 use self::library::Library;
 use self::names::Names;
 pub(crate) use self::print::print;
 use self::topology::Topology;
 use crate::diagnostic::{Code, Finding, Findings, Sources, Span, Stamp};
-use crate::manifest::{Trees, is_called, report_placeholders};
+use crate::manifest::{CORE, Trees, is_called, report_placeholders};
 use crate::yaml::Node;
 
 /// For all that is generated together. A few lines of topology can ask for a whole class's templates.
@@ -102,28 +102,16 @@ pub(crate) fn expand(
 
 impl Request<'_> {
     fn wants(&self, cluster: &Node<'_>) -> bool {
-        self.cluster.is_none_or(|wanted| is_called(wanted, name_of(cluster), namespace_of(cluster)))
+        self.cluster.is_none_or(|wanted| is_called(wanted, cluster.name(), cluster.namespace()))
     }
 }
 
 fn is_core(object: &Node<'_>, kind: &str) -> bool {
-    object.text_at("kind") == Some(kind) && group_of(object) == CORE
+    object.text_at("kind") == Some(kind) && object.group() == CORE
 }
 
 fn has_topology(object: &Node<'_>) -> bool {
     is_core(object, "Cluster") && object.at("spec.topology").is_some() && Api::of(object).is_some()
-}
-
-fn name_of<'n>(object: &'n Node<'_>) -> &'n str {
-    object.text_at("metadata.name").unwrap_or_default()
-}
-
-fn name_span(object: &Node<'_>) -> Span {
-    object.at("metadata.name").map_or(object.span, |name| name.span)
-}
-
-fn namespace_of<'n>(object: &'n Node<'_>) -> Option<&'n str> {
-    object.text_at("metadata.namespace")
 }
 
 struct Stage<'s, 'n, 'a> {
@@ -154,13 +142,13 @@ impl<'n, 'a> Stage<'_, 'n, 'a> {
         let mut clusters: Vec<_> =
             objects.iter().enumerate().filter(|(_, object)| is_cluster(object) && request.wants(object)).collect();
         // The first to ask gets a name, whatever the order of the documents.
-        clusters.sort_by_cached_key(|(_, cluster)| (name_of(cluster), namespace_of(cluster)));
+        clusters.sort_by_cached_key(|(_, cluster)| (cluster.name(), cluster.namespace()));
 
         let mut outcomes = Vec::<(usize, Outcome<'a>)>::new();
         for &(index, cluster) in
-            clusters.iter().filter(|(_, cluster)| has_topology(cluster) && !name_of(cluster).is_empty())
+            clusters.iter().filter(|(_, cluster)| has_topology(cluster) && !cluster.name().is_empty())
         {
-            let identity = |object| (name_of(object), namespace_of(object));
+            let identity = |object| (Node::name(object), Node::namespace(object));
             let outcome = match outcomes.last().filter(|(first, _)| identity(&objects[*first]) == identity(cluster)) {
                 // The loader tells a harmless repeat from two versions of one Cluster.
                 Some((first, outcome)) => outcome.as_ref().map_err(|_| Refused).map(|expanded| {
@@ -175,9 +163,9 @@ impl<'n, 'a> Stage<'_, 'n, 'a> {
         for class in objects.iter().filter(|object| request.cluster.is_none() && is_core(object, "ClusterClass")) {
             self.read_class(class);
             if clusters.is_empty() && !self.library.is_incomplete {
-                let message = format!("no Cluster uses the class `{}`, so its patches were not run", name_of(class));
+                let message = format!("no Cluster uses the class `{}`, so its patches were not run", class.name());
                 self.findings
-                    .push(Finding::warning(Code::NoCluster, name_span(class), message).help("pass a Cluster too"));
+                    .push(Finding::warning(Code::NoCluster, class.name_span(), message).help("pass a Cluster too"));
             }
         }
 
@@ -206,7 +194,7 @@ impl<'n, 'a> Stage<'_, 'n, 'a> {
             self.findings.append(unfilled);
             return Err(Refused);
         }
-        self.stamps.push(Stamp { cluster: name_of(cluster).to_owned(), span: name_span(cluster) });
+        self.stamps.push(Stamp { cluster: cluster.name().to_owned(), span: cluster.name_span() });
         let (stamp, mut found) = (self.stamps.len() as u32, Vec::new());
         let outcome = self.generate(cluster, &mut found);
         let is_sound = !found.iter().any(Finding::is_error);
@@ -259,7 +247,7 @@ impl<'n, 'a> Stage<'_, 'n, 'a> {
             node.span.stamp = stamp;
         });
         self.room = self.room.saturating_sub(bytes);
-        found.extend((had_room && self.room == 0).then(|| too_large(name_span(&object))));
+        found.extend((had_room && self.room == 0).then(|| too_large(object.name_span())));
         object
     }
 }

@@ -10,7 +10,6 @@ use sha2::{Digest, Sha256};
 
 use super::layout::Api;
 use super::topology::WorkerKind;
-use super::{name_of, namespace_of};
 use crate::go_template::{self, Template, Value};
 use crate::release::cluster_api::{FORMER_DEFAULTS, V1BETA1_SWITCHES};
 use crate::yaml::{Node, Scalar};
@@ -66,11 +65,11 @@ impl Names {
         let family = |object: &Node<'_>| match object.text_at("kind")? {
             "MachineDeployment" | "MachinePool" => Some(Family::Owner),
             kind if kind.ends_with("ControlPlane") => Some(Family::Owner),
-            kind => (kind.ends_with("Cluster") && super::group_of(object).starts_with("infrastructure."))
+            kind => (kind.ends_with("Cluster") && object.group().starts_with("infrastructure."))
                 .then_some(Family::Infrastructure),
         };
         let taken =
-            |object| Some((family(object)?, namespace_of(object).map(str::to_owned), name_of(object).to_owned()));
+            |object| Some((family(object)?, Node::namespace(object).map(str::to_owned), Node::name(object).to_owned()));
         Self(objects.iter().filter_map(taken).collect())
     }
 

@@ -3,10 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::class::template::{field_below, takes_text};
-use super::layout::{CORE, group_of};
-use super::{has_topology, name_of, namespace_of};
+use super::has_topology;
 use crate::manifest::capi::CLUSTER_NAME_LABEL;
-use crate::manifest::{Trees, share_namespace};
+use crate::manifest::{CORE, Trees, share_namespace};
 use crate::yaml::{Map, Node, Scalar, Value, write_documents};
 
 /// Each Cluster that has a topology, and every object of Cluster API's or of ours that belongs to it or that those
@@ -18,24 +17,23 @@ pub(crate) fn print(trees: &Trees<'_>, wanted: Option<&str>) -> Option<String> {
         let (kind, labels) = (object.text_at("kind"), object.at("metadata.labels"));
         let labelled = labels.and_then(|labels| labels.get(CLUSTER_NAME_LABEL)?.text());
         let cluster = if kind == Some("ClusterSettings") {
-            Some(name_of(object))
+            Some(object.name())
         } else {
             object.text_at("spec.clusterName").or(labelled)
         };
         match cluster {
-            _ if kind == Some("Cluster") || !(group_of(object).ends_with(CORE) || kind == Some("ClusterSettings")) => {}
+            _ if kind == Some("Cluster") || !(object.group().ends_with(CORE) || kind == Some("ClusterSettings")) => {}
             Some(cluster) => members.entry(cluster).or_default().push(index),
-            None => named.entry(name_of(object)).or_default().push(index),
+            None => named.entry(object.name()).or_default().push(index),
         }
     }
     let is_wanted = |object| {
         has_topology(object)
-            && wanted
-                .is_none_or(|wanted| crate::manifest::is_called(wanted, name_of(object), super::namespace_of(object)))
+            && wanted.is_none_or(|wanted| crate::manifest::is_called(wanted, object.name(), object.namespace()))
     };
     let mut clusters: Vec<_> = objects.iter().filter(|object| is_wanted(object)).collect();
-    clusters.sort_by_cached_key(|cluster| (name_of(cluster), namespace_of(cluster)));
-    clusters.dedup_by_key(|cluster| (name_of(cluster), namespace_of(cluster)));
+    clusters.sort_by_cached_key(|cluster| (cluster.name(), cluster.namespace()));
+    clusters.dedup_by_key(|cluster| (cluster.name(), cluster.namespace()));
 
     let (mut documents, mut printed) = (Vec::new(), BTreeSet::new());
     for cluster in clusters {
@@ -43,10 +41,10 @@ pub(crate) fn print(trees: &Trees<'_>, wanted: Option<&str>) -> Option<String> {
             let near = indices
                 .into_iter()
                 .flatten()
-                .filter(|&&index| share_namespace(namespace_of(&objects[index]), namespace_of(cluster)));
+                .filter(|&&index| share_namespace(objects[index].namespace(), cluster.namespace()));
             near.filter(|&&index| printed.insert(index)).map(|&index| &objects[index]).collect::<Vec<_>>()
         };
-        let mut own = [vec![cluster], take(members.get(name_of(cluster)))].concat();
+        let mut own = [vec![cluster], take(members.get(cluster.name()))].concat();
         let mut next = 0;
         while let Some(object) = own.get(next).copied() {
             next += 1;
@@ -56,8 +54,7 @@ pub(crate) fn print(trees: &Trees<'_>, wanted: Option<&str>) -> Option<String> {
                 .for_each(|spec| each_text(spec, &mut |text| own.extend(take(named.get(text)))));
         }
         // What was generated keeps its order, and the rest must not depend on that of the input.
-        own[1..]
-            .sort_by_cached_key(|object| (object.span.stamp == 0).then(|| (object.text_at("kind"), name_of(object))));
+        own[1..].sort_by_cached_key(|object| (object.span.stamp == 0).then(|| (object.text_at("kind"), object.name())));
         documents.extend(own.into_iter().map(document));
     }
     (!documents.is_empty()).then(|| write_documents(&documents))

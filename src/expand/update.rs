@@ -3,7 +3,6 @@
 use super::class::Class;
 use super::history::{Applied, AppliedOwner, Origin, OwnerKey, Past};
 use super::topology::{Topology, Worker};
-use super::{name_of, name_span};
 use crate::diagnostic::{Code, Finding, Span};
 use crate::go_template::Semver;
 use crate::yaml::Node;
@@ -23,7 +22,7 @@ fn is_annotated(cluster: &Node<'_>, key: &str) -> bool {
 
 /// `validate` and `validateTopology` in `core/webhooks/admission/cluster.go`.
 pub(super) fn check_presence(past: &Past, cluster: &Node<'_>) -> Option<Finding> {
-    let name = name_of(cluster);
+    let name = cluster.name();
     match (past, cluster.key_span("spec.topology")) {
         (Past::WrittenOut, Some(span)) if !is_annotated(cluster, UNSAFE_CLASS) => Some(forbidden(
             span,
@@ -31,7 +30,7 @@ pub(super) fn check_presence(past: &Past, cluster: &Node<'_>) -> Option<Finding>
             "make a new Cluster from the class",
         )),
         (Past::Given | Past::LeftOut | Past::Expanded(_), None) => Some(forbidden(
-            name_span(cluster),
+            cluster.name_span(),
             format!("`{name}` cannot lose its `topology`"),
             "put it back, or make a new Cluster",
         )),

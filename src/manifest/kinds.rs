@@ -8,12 +8,12 @@ use super::kubeadm::KubeadmConfigSpec;
 use super::load::document::Document;
 use super::load::survey::Survey;
 use super::own::{catalog, node};
-use super::{Foreign, ProviderKind, Secret, Store, capi};
+use super::{Foreign, ProviderKind, ProviderKinds, Secret, Store, capi};
 use crate::diagnostic::{Findings, Span, closest};
 use crate::yaml::Node;
 
 pub(super) const OWN: &str = "capiler.dev";
-pub(super) const CORE: &str = "cluster.x-k8s.io";
+pub(crate) const CORE: &str = "cluster.x-k8s.io";
 const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io";
 const BOOTSTRAP: &str = "bootstrap.cluster.x-k8s.io";
 pub(super) const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
@@ -89,16 +89,27 @@ manifests! {
 }
 
 /// The kinds above, and those of the providers.
-pub(crate) struct Kinds(Vec<&'static ProviderKind>);
+pub(crate) struct Kinds(Vec<&'static ProviderKinds>);
 
 impl Kinds {
-    pub fn with(of_providers: impl Iterator<Item = &'static ProviderKind>) -> Self {
+    pub fn with(of_providers: impl Iterator<Item = &'static ProviderKinds>) -> Self {
         Self(of_providers.collect())
+    }
+
+    fn of_providers(&self) -> impl Iterator<Item = &'static ProviderKind> + Clone {
+        self.0.iter().flat_map(|kinds| kinds.all())
+    }
+
+    /// Takes the slots out of a provider's pool.
+    pub(super) fn take_slots<'a>(&self, object: &mut Node<'a>) -> Option<Vec<Node<'a>>> {
+        let kind = object.text_at("kind")?;
+        let kinds = self.0.iter().find(|kinds| kinds.pools.iter().any(|pool| pool.kind.name == kind))?;
+        object.remove(&kinds.slots_path(object)?)?.into_items().ok()
     }
 
     /// Each with its group.
     pub(super) fn all(&self) -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
-        KINDS.iter().copied().chain(self.0.iter().map(|kind| (INFRASTRUCTURE, kind.name)))
+        KINDS.iter().copied().chain(self.of_providers().map(|kind| (INFRASTRUCTURE, kind.name)))
     }
 
     pub(super) fn contains(&self, group: &str, kind: &str) -> bool {
@@ -118,7 +129,7 @@ impl Kinds {
     }
 
     pub(super) fn read(&self, document: &Document<'_>, manifests: &mut Manifests, findings: &mut Findings) {
-        match self.0.iter().find(|kind| kind.name == document.kind.value) {
+        match self.of_providers().find(|kind| kind.name == document.kind.value) {
             Some(kind) => (kind.read)(document, manifests, findings),
             None => manifests.add_own(document, findings),
         }

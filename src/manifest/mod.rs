@@ -38,7 +38,7 @@ mod store;
 
 pub(crate) use embedded::encoded::{Unpacking, decode_base64, gunzip};
 pub(crate) use foreign::Foreign;
-pub(crate) use kinds::{Kinds, Manifests, is_providers_own, misspelt_kind};
+pub(crate) use kinds::{CORE, Kinds, Manifests, is_providers_own, misspelt_kind};
 pub(crate) use kubeadm::layer::Layer;
 pub(crate) use load::placeholders::has_braces;
 pub(crate) use load::placeholders::report as report_placeholders;

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use super::load::document::Document;
 use super::{Manifests, Store};
 use crate::diagnostic::Findings;
+use crate::yaml::Node;
 
 pub(crate) struct ProviderKinds {
     pub cluster: ProviderKind,
@@ -43,6 +44,11 @@ pub(crate) struct ProviderKind {
 impl ProviderKinds {
     pub fn all(&self) -> impl Iterator<Item = &ProviderKind> + Clone {
         [&self.cluster, &self.template].into_iter().chain(self.pools.iter().map(|pool| &pool.kind)).chain(self.domains)
+    }
+
+    /// The path of a pool object's slots. Either spelling of the kind may have either field.
+    pub fn slots_path(&self, pool: &Node<'_>) -> Option<String> {
+        self.pools.iter().map(|kind| format!("spec.{}", kind.slots)).find(|path| pool.at(path).is_some())
     }
 }
 

@@ -54,7 +54,7 @@ use result::ClusterPlan;
 pub use result::{Action, Class, Fate, Operation, OperationKind, Plan, PlannedDisk, PlannedMachine, Step, StepKind};
 pub use upgrade::{Upgrade, upgrade};
 
-use crate::compile::{Analysis, Depth, Loaded, Options, analyse};
+use crate::compile::{Analysis, Depth, Options, analyse};
 use crate::diagnostic::{Code, Finding, Findings, Report, Severity, Sources, Span};
 use crate::release::ClusterApi;
 
@@ -135,18 +135,20 @@ impl PlanOptions {
 /// There is always a plan. If the new manifests cannot be read, it has only a [report](Plan::report). If the previous
 /// ones cannot, the new ones are judged alone, and the plan is not [complete](Plan::is_complete).
 pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> Plan {
-    let (mut before, next) = read(previous, next, &options.options);
+    let mut before = previous.map(|sources| analyse(sources, &options.options, Depth::Resolved));
+    let mut next_options = options.options.clone();
+    // A topology starts from what the previous one has become.
+    before.iter().for_each(|before| next_options.topologies = before.topologies.clone());
     // The change may be what adds the first cluster, or the one that was asked for.
     before.iter_mut().for_each(|before| before.findings.retain(|code, _| code != Code::NoCluster));
     // Or what mends them.
     let unreadable = before.as_ref().and_then(Analysis::failure).map(|report| cannot_compare(&report));
     before.take_if(|_| unreadable.is_some());
     let state = options.options.request.state.as_deref();
-    let mut next_options = options.options.clone();
     if let Some(before) = &before {
         next_options.request.state = Some(Arc::new(inventory::with_assumed_claims(before, state)));
     }
-    let mut after = next.analyse(&next_options);
+    let mut after = analyse(next, &next_options, Depth::Checked);
     if options.options.request.cluster.is_some() && before.as_ref().is_some_and(|before| !before.clusters.is_empty()) {
         // Or what deletes it.
         after.findings.retain(|code, _| code != Code::NoCluster);
@@ -220,18 +222,6 @@ fn cannot_compare(report: &Report) -> Finding {
     });
     Finding::warning(Code::NotChecked, Span::NONE, format!("the previous manifests cannot be compared{cause}"))
         .help("to see what the change replaces and loses, plan from the last manifests that were applied")
-}
-
-/// Both sides at once, unless a topology may have to start from what the previous one has become.
-fn read(previous: Option<Sources>, next: Sources, options: &Options) -> (Option<Analysis>, Loaded) {
-    let is_in_turn = previous.iter().chain([&next]).any(|sources| sources.mentions("topology"));
-    let read_previous = || previous.map(|sources| analyse(sources, options, Depth::Resolved));
-    if !is_in_turn {
-        return rayon::join(read_previous, || Loaded::new(next, options, Depth::Checked));
-    }
-    let (before, mut options) = (read_previous(), options.clone());
-    before.iter().for_each(|before| options.topologies = before.topologies.clone());
-    (before, Loaded::new(next, &options, Depth::Checked))
 }
 
 /// A cluster that runs is not new, even if nothing says what it was made from.

@@ -18,7 +18,7 @@ use crate::model::{Binding, ENCRYPTION_KEY, Role, encryption_secret_name};
 use crate::provider::PROVIDERS;
 use crate::resolve::Subject;
 use crate::resolve::provider::Provider;
-use crate::secrets::{JOIN_TOKEN_KEY, STAGE_KEY, sha256};
+use crate::secrets::{JOIN_TOKEN_KEY, STAGE_KEY, Shared, sha256};
 
 pub(super) enum Slot {
     /// The mode is deferred, or the machine has no pool.
@@ -200,13 +200,17 @@ impl Inputs {
         let is_external = spec["clusterConfiguration"]["etcd"]["external"].is_object();
         let (is_control_plane, cluster) = (self.role != Role::Worker, name(case.cluster));
         let pair: &[&str] = if is_control_plane { &["tls.crt", "tls.key"] } else { &["tls.crt"] };
-        let authority = |suffix, is_supplied| {
-            (AbsentKey { name: format!("{cluster}-{suffix}"), is_authority: true, is_supplied }, pair)
+        let authority = |shared: Shared, is_supplied| {
+            (AbsentKey { name: format!("{cluster}-{}", shared.suffix()), is_authority: true, is_supplied }, pair)
         };
-        let mut keys = vec![authority("ca", false)];
+        let mut keys = vec![authority(Shared::ClusterCa, false)];
         if is_control_plane {
-            keys.extend([authority("etcd", is_external), authority("proxy", false), authority("sa", false)]);
-            keys.extend(is_external.then(|| authority("apiserver-etcd-client", true)));
+            keys.extend([
+                authority(Shared::EtcdCa, is_external),
+                authority(Shared::FrontProxyCa, false),
+                authority(Shared::ServiceAccount, false),
+            ]);
+            keys.extend(is_external.then(|| authority(Shared::EtcdClient, true)));
         }
         if is_control_plane && writes_encryption_file {
             let needs_key = encryption::settings(case)?.is_some_and(|written| written["provider"] != "kms");

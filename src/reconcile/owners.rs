@@ -8,6 +8,7 @@ use super::objects::{Case, controller_reference, is_deleted, items, name, owner_
 use super::outcome::{Flow, Problem, Topic, tolerate};
 use super::request::Kind;
 use super::{Verb, encryption};
+use crate::secrets::Shared;
 
 /// Succeeds if the Secret is this config's data, after mending a reference that a restore or an upgrade has outdated.
 pub(super) fn check_data(case: Case<'_>, secret: &Value) -> Flow<()> {
@@ -37,7 +38,7 @@ pub(super) fn mend_keys(case: Case<'_>) -> Flow<()> {
     for secret in encryption::stored(case)? {
         mend(case, secret, Some(owner_reference(case.cluster)))?;
     }
-    for suffix in ["ca", "etcd", "proxy", "sa"].into_iter().filter(|_| !case.has_control_plane_provider()) {
+    for suffix in Shared::MADE.map(Shared::suffix).into_iter().filter(|_| !case.has_control_plane_provider()) {
         if let Some(secret) = case.answers.get_shared(case.cluster_object(Kind::SECRET, suffix))? {
             mend(case, secret, None)?;
         }

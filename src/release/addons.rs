@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::split_version;
+use super::{Version, split_version};
 
 /// The registry project that holds a CoreDNS image. The platform's version follows the tag's last `-v`.
 pub(crate) fn coredns_project(image_tag: Option<&str>) -> &'static str {
@@ -11,7 +11,7 @@ pub(crate) fn coredns_project(image_tag: Option<&str>) -> &'static str {
     if platform.is_some_and(|(numbers, _)| numbers[..] >= [4, 4][..]) { "acp" } else { "tkestack" }
 }
 
-/// The version of an infrastructure provider.
+/// The numbers of an infrastructure provider's [`Version`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ProviderVersion([u32; 3]);
 
@@ -21,7 +21,7 @@ impl ProviderVersion {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        split_version(text)?.0.try_into().ok().map(Self)
+        Version::parse(text).map(|version| Self(version.numbers()))
     }
 }
 

@@ -63,13 +63,13 @@ impl Program {
         DEFAULTS.get(&(self.0, setting)).copied().unwrap_or_default()
     }
 
-    pub fn relations(self) -> impl Iterator<Item = Relation> {
-        let rows = RELATIONS.rows_of(&[self.0]);
-        rows.map(|row| Relation {
-            conditions: row.cell("setting"),
-            kind: row.cell("relation"),
-            others: row.cell("other"),
-        })
+    pub fn relations(self) -> impl Iterator<Item = &'static Relation> {
+        static ALL: LazyLock<Vec<(&str, Relation)>> = LazyLock::new(|| {
+            let cells =
+                RELATIONS.rows().map(|row| ["program", "setting", "relation", "other"].map(|one| row.cell(one)));
+            cells.map(|[program, conditions, kind, others]| (program, Relation { conditions, kind, others })).collect()
+        });
+        ALL.iter().filter(move |(program, _)| *program == self.0).map(|(_, relation)| relation)
     }
 
     pub fn flag_constraint(self, flag: &str, minor: Minor) -> Option<Constraint> {

@@ -176,7 +176,9 @@ impl<'a> Context<'a> {
 
     /// Parses each value, and leaves the faulty ones out.
     pub fn each<T, U>(&mut self, values: &[T], parse: impl Fn(&T) -> Result<U, Finding>) -> Vec<U> {
-        values.iter().filter_map(|value| self.findings.take(parse(value))).collect()
+        let mut parsed = Vec::with_capacity(values.len());
+        parsed.extend(values.iter().filter_map(|value| self.findings.take(parse(value))));
+        parsed
     }
 
     pub fn find<S>(

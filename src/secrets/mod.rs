@@ -26,7 +26,7 @@ pub(crate) use pki::kubeconfig::{Client, kubeconfig};
 pub(crate) use redact::Disclosure;
 pub(crate) use strays::unread_documents;
 pub(crate) use token::{STAND_IN as TOKEN_STAND_IN, Token};
-pub(crate) use vault::Vault;
+pub(crate) use vault::{Shared, Vault};
 
 /// The generator that a caller's seed starts.
 pub(crate) type Random = rand_chacha::ChaCha20Rng;

@@ -16,7 +16,7 @@ use crate::yaml::Text;
 
 /// A pair of `tls.crt` and `tls.key` that every control plane shares.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shared {
+pub(crate) enum Shared {
     ClusterCa,
     EtcdCa,
     FrontProxyCa,
@@ -28,6 +28,9 @@ pub(super) enum Shared {
 impl Shared {
     pub const ALL: [Self; 5] =
         [Self::ClusterCa, Self::EtcdCa, Self::FrontProxyCa, Self::ServiceAccount, Self::EtcdClient];
+
+    /// Those that are made with a cluster, unless its etcd is external.
+    pub const MADE: [Self; 4] = [Self::ClusterCa, Self::EtcdCa, Self::FrontProxyCa, Self::ServiceAccount];
 
     pub fn suffix(self) -> &'static str {
         match self {
@@ -129,13 +132,11 @@ impl<'a> Vault<'a> {
 
     /// Each stored CA and the service-account key, by the end of its Secret's name and a hash of what is public.
     pub fn authorities(&self) -> impl Iterator<Item = (&'static str, String)> {
-        [Shared::ClusterCa, Shared::EtcdCa, Shared::FrontProxyCa, Shared::ServiceAccount].into_iter().filter_map(
-            |shared| {
-                let public = field(self.find(&self.name(shared.suffix()))?, "tls.crt").ok()?;
-                let pin = parse_bundle(&public).map(|certificates| public_key_hash(&certificates[0]));
-                Some((shared.suffix(), pin.unwrap_or_else(|| format!("sha256:{}", sha256(public.trim_ascii())))))
-            },
-        )
+        Shared::MADE.into_iter().filter_map(|shared| {
+            let public = field(self.find(&self.name(shared.suffix()))?, "tls.crt").ok()?;
+            let pin = parse_bundle(&public).map(|certificates| public_key_hash(&certificates[0]));
+            Some((shared.suffix(), pin.unwrap_or_else(|| format!("sha256:{}", sha256(public.trim_ascii())))))
+        })
     }
 
     /// Fails if the CA is stored, and a pool's own `caCertHashes` all differ from it.

@@ -195,8 +195,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let items = self.expect_collection("a list", Node::items).unwrap_or_default();
-        let items = items.iter().take_while(|_| !self.pass.findings.borrow().is_full());
-        visitor.visit_seq(de::value::SeqDeserializer::new(items.map(|item| self.child(item, self.field))))
+        visitor.visit_seq(Items { list: self, rest: items.iter() })
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &str, _: usize, visitor: V) -> Result<V::Value, Error> {
@@ -259,6 +258,25 @@ impl IntoDeserializer<'_, Error> for Reader<'_> {
 
     fn into_deserializer(self) -> Self {
         self
+    }
+}
+
+/// It tells its length, so that a list takes just the room it needs, and ends early once the findings are full.
+struct Items<'r> {
+    list: Reader<'r>,
+    rest: std::slice::Iter<'r, Node<'r>>,
+}
+
+impl<'de> de::SeqAccess<'de> for Items<'_> {
+    type Error = Error;
+
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+        let item = self.rest.next().filter(|_| !self.list.pass.findings.borrow().is_full());
+        item.map(|item| seed.deserialize(self.list.child(item, self.list.field))).transpose()
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.rest.len())
     }
 }
 

@@ -197,15 +197,19 @@ impl Writer {
             return self.out.push_str(text);
         }
         let is_special = |byte| !matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\' | b'{');
-        let (ordinary, text) = text.split_at(text.bytes().position(is_special).unwrap_or(text.len()));
-        self.out.extend(["\"", ordinary]);
-        for (index, character) in text.char_indices() {
+        let mut rest = text;
+        self.out.push('"');
+        loop {
+            let (ordinary, special) = rest.split_at(rest.bytes().position(is_special).unwrap_or(rest.len()));
+            self.out.push_str(ordinary);
+            let Some(character) = special.chars().next() else { break };
+            rest = &special[character.len_utf8()..];
             match character {
                 '"' => self.out.push_str("\\\""),
                 '\\' => self.out.push_str("\\\\"),
                 '\n' => self.out.push_str("\\n"),
                 '\t' => self.out.push_str("\\t"),
-                '{' if self.shield && text[index + 1..].starts_with(['{', '%', '#']) => self.out.push_str("\\x7B"),
+                '{' if self.shield && rest.starts_with(['{', '%', '#']) => self.out.push_str("\\x7B"),
                 _ if is_printable(character) => self.out.push(character),
                 _ => _ = write!(self.out, "\\u{:04X}", u32::from(character)),
             }

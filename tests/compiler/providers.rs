@@ -80,6 +80,7 @@ fn the_coredns_repository_follows_the_tag_and_the_provider_version() {
     assert_eq!(repository(VSPHERE), "images.example.org:5000/acp");
     assert_eq!(repository(&edit(VSPHERE, "v4.4.6", "v4.3.11")), "images.example.org:5000/tkestack");
     assert_eq!(repository(&edit(VSPHERE, "  encryption:", "  providerVersion: v1.0.9\n  encryption:")), Value::Null);
+    assert_eq!(repository(&edit(VSPHERE, "  encryption:", "  providerVersion: v1.0\n  encryption:")), Value::Null);
 }
 
 #[test]

@@ -172,7 +172,10 @@ fn a_stage_that_nothing_rolls_is_drift() {
     );
     let manifests = Site::on(Dcs).with(|site| site.control_plane = wired).yaml();
     let (before, mut after) = (secrets(&manifests, 1), secrets(&manifests, 1));
-    assert_says(rotate(&manifests, &mut after).unwrap().instructions(), "rolloutAfter");
+    assert_says(
+        rotate(&manifests, &mut after).unwrap().instructions(),
+        "rolloutAfter` (in v1beta2, `spec.rollout.after`)",
+    );
     let (old, new) = (format!("{manifests}{before}"), format!("{manifests}{after}"));
     assert_eq!(changes(&plan(&old, &new)), ["drift master-1", "drift master-2", "drift master-3"]);
     let one_sided = plan(&manifests, &new);

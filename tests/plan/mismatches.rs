@@ -80,7 +80,17 @@ fn an_empty_section_is_refused_at_v1beta2_and_the_advice_is_not() {
     let advice = "{nodeRegistration: {imagePullPolicy: IfNotPresent}}";
     assert!(errors(&join("{}")).contains(&Code::ClusterApiRefuses));
     assert_says(&join("{}").report().to_string(), advice);
+    assert_says(&join("{}").report().to_string(), "unless a running control plane has it");
     assert_eq!(changes(&join(advice)), ["replace lab-cp-1"]);
+}
+
+#[test]
+fn a_stall_names_the_field_of_the_deployments_own_version() {
+    let hcs = include_str!("../../examples/hcs.yaml");
+    let old = edit(hcs, "v1beta1\nkind: MachineDeployment", "v1beta2\nkind: MachineDeployment");
+    let old = edit(&old, "  strategy:\n    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}\n", "");
+    let new = edit(&old, "      version: v1.33.7-2", "      version: v1.33.7-1");
+    assert_says(&plan(&old, &new).report().to_string(), "`spec.rollout.strategy.rollingUpdate`");
 }
 
 #[test]

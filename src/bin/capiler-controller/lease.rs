@@ -42,7 +42,7 @@ impl<'a> Election<'a> {
     }
 
     pub async fn acquire(&mut self) {
-        while timeout(self.duration / 3, self.attempt()).await != Ok(Some(true)) {
+        while self.attempt(Instant::now() + self.duration / 3).await != Some(true) {
             sleep(self.duration / 8).await;
         }
         self.metrics.is_leader.set(true);
@@ -54,9 +54,9 @@ impl<'a> Election<'a> {
         loop {
             sleep(self.duration / 8).await;
             let deadline = self.renewed + self.duration * 2 / 3;
-            if Instant::now() >= deadline
-                || matches!(timeout_at(deadline.into(), self.attempt()).await, Ok(Some(false)) | Err(_))
-            {
+            let has_time = || Instant::now() < deadline;
+            let is_held = has_time() && self.attempt(deadline).await.unwrap_or_else(has_time);
+            if !is_held {
                 self.metrics.step_down();
                 return log::warning("no longer leading", json!({"identity": self.identity}));
             }
@@ -77,12 +77,13 @@ impl<'a> Election<'a> {
         }
     }
 
-    /// Whether this replica holds the Lease now. Nothing if that could not be found out.
-    async fn attempt(&mut self) -> Option<bool> {
+    /// Whether this replica holds the Lease now. Nothing if that could not be found out by `deadline`.
+    async fn attempt(&mut self, deadline: Instant) -> Option<bool> {
         let start = Instant::now();
-        let result = match self.take_or_renew().await {
-            Err(Error::Api(status)) if status.code == 409 => return None,
-            result => result.map_err(|error| log::describe(&error)),
+        let result = match timeout_at(deadline.into(), self.take_or_renew()).await {
+            Ok(Err(Error::Api(status))) if status.code == 409 => return None,
+            Ok(result) => result.map_err(|error| log::describe(&error)),
+            Err(_) => Err("no answer".to_owned()),
         };
         self.metrics.reaches_lease.set(result.is_ok());
         let error = result.clone().err();
@@ -124,5 +125,30 @@ impl<'a> Election<'a> {
             None => self.api.create(&PostParams::default(), &lease).await?,
         };
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use clap::Parser;
+    use kube::client::Body;
+
+    use super::*;
+
+    #[test]
+    fn a_replica_whose_server_falls_silent_is_not_ready() {
+        let silent = tower::service_fn(|_: http::Request<Body>| {
+            std::future::pending::<Result<http::Response<Body>, Infallible>>()
+        });
+        let (arguments, metrics) =
+            (Arguments::parse_from(["capiler-controller", "--all-clusters"]), Metrics::default());
+        metrics.reaches_lease.set(true);
+        tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
+            let mut election = Election::new(Client::new(silent, "default"), &arguments, &metrics).unwrap();
+            assert_eq!(election.attempt(Instant::now() + Duration::from_millis(10)).await, None);
+        });
+        assert!(!metrics.is_ready());
     }
 }

@@ -9,17 +9,15 @@ use serde_json::{Value, json};
 
 use crate::log;
 use crate::metrics::Metrics;
+use crate::server::patiently;
 
 pub const PERIOD: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(15);
 
 /// `policy`, made to keep out of the way of those that have a filter of their own. Nothing if they cannot be listed.
 pub async fn look_out(client: &Client, policy: Policy, metrics: &Metrics) -> Option<Policy> {
-    let list = tokio::time::timeout(PATIENCE, list(client)).await.ok()?;
-    let warn = |error: &_| {
-        log::warning("cannot look for another bootstrap controller", json!({"error": log::describe(error)}))
-    };
-    let list = list.inspect_err(warn).ok()?;
+    let warn = |error: &String| log::warning("cannot look for another bootstrap controller", json!({"error": error}));
+    let list = patiently(PATIENCE, list(client)).await.inspect_err(warn).ok()?;
     let others = || list["items"].as_array().into_iter().flatten();
     let rivals: Vec<_> = others().filter(|item| policy.is_contested_by(item.to_string().as_bytes())).collect();
     metrics.rivals.set(rivals.len());

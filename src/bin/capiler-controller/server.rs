@@ -138,6 +138,11 @@ impl Server {
     }
 }
 
+/// The result of `call`, or for the log why there is none.
+pub async fn patiently<T>(patience: Duration, call: impl Future<Output = Result<T, Error>>) -> Result<T, String> {
+    tokio::time::timeout(patience, call).await.map_err(|_| "no answer".to_owned())?.map_err(|error| describe(&error))
+}
+
 #[cfg(test)]
 mod tests {
     use std::convert::Infallible;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use kube::api::{DynamicObject, ListParams, ObjectMeta, WatchEvent, WatchParams};
@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::log;
 use crate::queue::{Change, Key};
-use crate::server::{Kind, Server};
+use crate::server::{Kind, Server, patiently};
 
 const WATCH_SECONDS: u32 = 240;
 const LIST_PATIENCE: Duration = Duration::from_secs(60);
@@ -59,9 +59,14 @@ impl<'a, F: Fn(Notice)> Watch<'a, F> {
         loop {
             let error = match self.list().await {
                 Ok((api, version)) => {
-                    (delay, last_error) = (RETRY[0], None);
                     (self.notify)(Notice::Health(true));
-                    self.follow(&api, version).await
+                    let start = Instant::now();
+                    let error = self.follow(&api, version).await;
+                    // A server may give every list and refuse every watch, so only a watch that lasts counts.
+                    if start.elapsed() > RETRY[1] {
+                        (delay, last_error) = (RETRY[0], None);
+                    }
+                    error
                 }
                 Err(error) => Some(error),
             };
@@ -78,7 +83,8 @@ impl<'a, F: Fn(Notice)> Watch<'a, F> {
     }
 
     async fn list(&mut self) -> Result<(Api<DynamicObject>, String), String> {
-        let resource = patiently(self.server.resource(self.kind)).await?.ok_or("the kind is not installed")?;
+        let resource =
+            patiently(LIST_PATIENCE, self.server.resource(self.kind)).await?.ok_or("the kind is not installed")?;
         let api = match self.namespace {
             Some(namespace) => Api::<DynamicObject>::namespaced_with(self.server.client.clone(), namespace, &resource),
             None => Api::all_with(self.server.client.clone(), &resource),
@@ -86,7 +92,7 @@ impl<'a, F: Fn(Notice)> Watch<'a, F> {
         let mut options = ListParams { label_selector: self.selector.clone(), ..ListParams::default().limit(250) };
         let mut unseen: HashSet<_> = self.known.keys().cloned().collect();
         loop {
-            let page = patiently(api.list_metadata(&options)).await?;
+            let page = patiently(LIST_PATIENCE, api.list_metadata(&options)).await?;
             for object in page.items {
                 unseen.remove(&self.key(&object.metadata));
                 self.apply(object.metadata);
@@ -153,6 +159,33 @@ impl<'a, F: Fn(Notice)> Watch<'a, F> {
     }
 }
 
-async fn patiently<T>(call: impl Future<Output = Result<T, Error>>) -> Result<T, String> {
-    timeout(LIST_PATIENCE, call).await.map_err(|_| "no answer".to_owned())?.map_err(|error| log::describe(&error))
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::convert::Infallible;
+
+    use kube::Client;
+    use kube::client::Body;
+
+    use super::*;
+
+    #[test]
+    fn a_refused_watch_lists_less_and_less_often() {
+        let service = tower::service_fn(|request: http::Request<Body>| {
+            let body = if request.uri().query().is_some_and(|query| query.contains("watch=true")) {
+                json!({"type": "ERROR", "object": {"status": "Failure", "reason": "Forbidden", "code": 403}})
+            } else {
+                json!({"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": "1"}, "items": []})
+            };
+            std::future::ready(Ok::<_, Infallible>(http::Response::new(Body::from(format!("{body}\n").into_bytes()))))
+        });
+        let kind = Kind { group: "", versions: &["v1"], name: "ConfigMap", is_namespaced: true };
+        let lists = Cell::new(0);
+        let count = |notice: Notice| lists.set(lists.get() + u32::from(matches!(notice, Notice::Health(true))));
+        tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
+            let server = Server::new(Client::new(service, "default"), LIST_PATIENCE);
+            timeout(RETRY[0] * 6, Watch::new(&server, kind, None, None, count).run()).await.unwrap_err();
+        });
+        assert!((1..=3).contains(&lists.get()), "{} lists", lists.get());
+    }
 }

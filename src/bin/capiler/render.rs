@@ -1,6 +1,7 @@
 //! `capiler render`.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
@@ -32,7 +33,8 @@ pub fn run(arguments: &Render, console: &mut Console) -> Outcome {
     let options = arguments.media.into_iter().fold(arguments.manifests.options(arguments.format)?, Options::medium);
     let options = arguments.binding.into_iter().fold(options, Options::binding);
     let options = if arguments.restore { options.restore() } else { options };
-    let mut model = compile(sources, &if is_bootable { options.bootable(now) } else { options })?;
+    // The process ends next, which frees it sooner.
+    let mut model = ManuallyDrop::new(compile(sources, &if is_bootable { options.bootable(now) } else { options })?);
     console.report(model.report().clone());
 
     let added = match locked {

@@ -8,9 +8,10 @@ use crate::release::Relation;
 
 impl Judge<'_> {
     pub(super) fn relations(&mut self, all: &Effective) {
-        if !all.is_empty() {
-            self.findings.extend(all.program.relations().filter_map(|relation| broken(&relation, all)));
-        }
+        // Defaults alone break none.
+        let is_touched =
+            |one: &&Relation| all.given().any(|name| one.conditions.contains(name) || one.others.contains(name));
+        self.findings.extend(all.program.relations().filter(is_touched).filter_map(|relation| broken(relation, all)));
     }
 }
 

@@ -107,7 +107,7 @@ macro_rules! input {
                 summary: "A kustomization changes a cluster's objects, and has not been built.",
                 reason: "An answer for the unpatched files would be for a cluster that nobody applies.",
                 example: "patches: [{target: {kind: KubeadmControlPlane}, path: version.yaml}]",
-                fix: "Pass `--build`, which runs `kustomize`, or pipe `kustomize build DIR` in.",
+                fix: "Pass `--build`, which runs `kustomize`, pipe `kustomize build DIR` in, or `--exclude` its directory.",
             }
         }}
     };

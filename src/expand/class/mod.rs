@@ -86,7 +86,7 @@ impl<'n, 'a> Class<'n, 'a> {
         spec.section("workers").map(|own| own.takes(&["machineDeployments machinePools"], found));
         let (variables, versions) = (Definitions::read(spec, found), read_versions(spec, found));
 
-        let mut reader = Reader { namespace: super::namespace_of(node), library, sources, found };
+        let mut reader = Reader { namespace: node.namespace(), library, sources, found };
         let infrastructure = reader.template(spec, "infrastructure.ref|infrastructure.templateRef");
         let infrastructure_naming =
             reader.naming(spec, "infrastructureNamingStrategy.template|infrastructure.naming.template", None);

@@ -3,7 +3,7 @@
 
 use super::refused;
 use crate::diagnostic::{Code, Finding, Span};
-use crate::expand::layout::{Api, Section, group_of};
+use crate::expand::layout::{Api, Section};
 use crate::expand::library::Library;
 use crate::release::cluster_api::V1BETA1_STRUCTS;
 use crate::yaml::Node;
@@ -67,7 +67,7 @@ impl<'n, 'a> Template<'n, 'a> {
 
     /// Without the version.
     pub fn group_kind(&self) -> String {
-        format!("{}.{}", self.kind, group_of(self.reference))
+        format!("{}.{}", self.kind, self.reference.group())
     }
 }
 

@@ -11,7 +11,6 @@ use crate::expand::class::template::Template;
 use crate::expand::history::Copy;
 use crate::expand::layout::Api;
 use crate::expand::names::{self, Family};
-use crate::expand::namespace_of;
 use crate::expand::topology::Worker;
 use crate::yaml::Node;
 
@@ -24,7 +23,7 @@ impl<'g, 'n, 'a> Generator<'g, 'n, 'a> {
         worker: Option<&Worker<'_, '_>>,
         kept: &str,
     ) -> Option<String> {
-        let (cluster, namespace) = (self.cluster_name(), namespace_of(self.topology.cluster.node));
+        let (cluster, namespace) = (self.cluster_name(), self.topology.cluster.node.namespace());
         let owner = self.schedule.owner(&worker.and_then(Worker::key)).map(|owner| &owner.name);
         let before = if family == Family::Owner {
             owner

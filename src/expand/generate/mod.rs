@@ -11,7 +11,6 @@ use super::class::patch::Holder;
 use super::class::template::Template;
 use super::class::{Class, Owner};
 use super::history::{Applied, AppliedOwner, Copy, Origin};
-use super::name_of;
 use super::names::Names;
 use super::topology::{Topology, Worker};
 use super::update::{Schedule, Turn};
@@ -105,7 +104,7 @@ impl<'g, 'n, 'a> Generator<'g, 'n, 'a> {
             version: topology.version().to_owned(),
             class: topology.class_key(),
             kinds: self.class.kinds.clone(),
-            infrastructure: Some(name_of(&infrastructure).to_owned()),
+            infrastructure: Some(infrastructure.name().to_owned()),
             variables: to_stored(&self.variables),
             owners: [None].into_iter().chain(topology.workers.iter().map(Worker::key)).zip(owners).collect(),
         };
@@ -166,6 +165,6 @@ impl<'g, 'n, 'a> Generator<'g, 'n, 'a> {
     }
 
     fn cluster_name(&self) -> &'n str {
-        name_of(self.topology.cluster.node)
+        self.topology.cluster.node.name()
     }
 }

@@ -42,6 +42,10 @@ fn find(node: &Node<'_>, found: &mut Vec<Finding>) {
         match key.text() {
             Some(name)
                 if MAY_BE_EMPTY.contains(&name) && (is_empty || value.items().is_none() && name != "controlPlane") => {}
+            Some(name @ ("clusterConfiguration" | "initConfiguration" | "joinConfiguration")) if is_empty => {
+                let help = "give it a field, or leave it out unless a running control plane has it";
+                found.push(refusal(key, format!("an empty `{name}`"), help))
+            }
             Some(name) if is_empty => {
                 found.push(refusal(key, format!("an empty `{name}`"), "leave it out, or give it a value"))
             }

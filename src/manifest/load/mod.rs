@@ -68,14 +68,15 @@ pub(crate) fn load(
     manifests.incomplete |= parser.skipped_some || has_gap;
     if let Some(records) = records {
         let unknown = findings.places_of(Code::UnknownField);
-        for (object, text) in objects.iter_mut().zip(embedded) {
+        for (mut object, text) in objects.drain(..).zip(embedded) {
             // A server stores the text, so that even a new comment in it is a change.
-            embedded_config(object).zip(text).into_iter().for_each(|(tree, text)| *tree = text);
+            embedded_config(&mut object).zip(text).into_iter().for_each(|(tree, text)| *tree = text);
             // Our shapes of a provider's kinds may lack a field that it has.
             if !unknown.is_empty() && !object.is_providers() {
-                prune(object, &unknown);
+                prune(&mut object, &unknown);
             }
-            records.add(object);
+            kinds.take_slots(&mut object).into_iter().for_each(|slots| records.add_slots(&object, slots));
+            records.add(&object);
         }
     }
     for object in &set_aside {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use crate::diagnostic::Span;
 use crate::manifest::share_namespace;
-use crate::yaml::Node;
+use crate::yaml::{Node, Packed};
 
 pub(crate) type Record = Node<'static>;
 
-impl Record {
+impl Node<'_> {
     pub fn kind(&self) -> &str {
         self.text_at("kind").unwrap_or_default()
     }
@@ -34,7 +34,7 @@ impl Record {
         self.at("metadata.labels")?.get(key)?.text()
     }
 
-    pub fn annotation(&self, key: &str) -> Option<&Record> {
+    pub fn annotation(&self, key: &str) -> Option<&Self> {
         self.at("metadata.annotations")?.get(key)
     }
 }
@@ -78,7 +78,11 @@ impl<T> Named<T> {
 
 /// Cluster API's objects and its providers', Nodes, the ConfigMaps of `kube-system`, and our settings, by kind.
 #[derive(Default)]
-pub(crate) struct Records(HashMap<String, Named<Arc<Record>>>);
+pub(crate) struct Records {
+    objects: HashMap<String, Named<Arc<Record>>>,
+    /// Those of the manifests' pools, which are most of a large input. A dump's pools keep theirs.
+    slots: HashMap<String, Named<Arc<[Packed]>>>,
+}
 
 impl Records {
     /// Keeps `object` if it is of one of those kinds.
@@ -88,13 +92,25 @@ impl Records {
             || ["Node", "ClusterSettings"].contains(&kind)
             || (kind == "ConfigMap" && object.text_at("metadata.namespace").is_none_or(|own| own == "kube-system"));
         if let Some(name) = object.text_at("metadata.name").filter(|_| is_wanted) {
-            let of_kind = self.0.entry(kind.to_owned()).or_default();
+            let of_kind = self.objects.entry(kind.to_owned()).or_default();
             of_kind.entry(object.text_at("metadata.namespace"), name, || Arc::new(object.to_static()));
         }
     }
 
+    pub(super) fn add_slots(&mut self, pool: &Node<'_>, slots: Vec<Node<'_>>) {
+        let (Some(kind), Some(name)) = (pool.text_at("kind"), pool.text_at("metadata.name")) else { return };
+        // Each tree goes as it is packed, and leaves its room to the next.
+        let pack = || slots.into_iter().map(|slot| Packed::new(&slot)).collect();
+        self.slots.entry(kind.to_owned()).or_default().entry(pool.text_at("metadata.namespace"), name, pack);
+    }
+
+    pub fn slots_of(&self, pool: &Record) -> Arc<[Packed]> {
+        let slots = self.slots.get(pool.kind()).and_then(|pools| pools.get(pool.namespace(), pool.name()));
+        slots.cloned().unwrap_or_default()
+    }
+
     pub fn get(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&Arc<Record>> {
-        self.0.get(kind)?.get(namespace, name)
+        self.objects.get(kind)?.get(namespace, name)
     }
 
     /// The object that `reference` names. It is of `kind` unless it says otherwise.
@@ -104,10 +120,10 @@ impl Records {
     }
 
     pub fn all(&self, kind: &str) -> impl Iterator<Item = &Arc<Record>> {
-        self.0.get(kind).into_iter().flat_map(Named::values)
+        self.objects.get(kind).into_iter().flat_map(Named::values)
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.objects.keys().map(String::as_str)
     }
 }

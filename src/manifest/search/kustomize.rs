@@ -174,7 +174,8 @@ impl<'s> Kustomizations<'s> {
         has_gap |= !changes.is_empty();
         let message = "this kustomization changes a cluster's objects, and has not been built";
         let message = if has_cluster { message } else { "what this kustomization includes is not in the input" };
-        findings.extend(Finding::error(Code::UnbuiltKustomization, Span::NONE, message).help(BUILD).at_each(changes));
+        let help = format!("{BUILD}; or leave its directory out with `--exclude`");
+        findings.extend(Finding::error(Code::UnbuiltKustomization, Span::NONE, message).help(help).at_each(changes));
         let message = "what a kustomization includes from outside the input is not read";
         findings.extend(Finding::note(Code::NotChecked, Span::NONE, message).help(BUILD).at_each(unseen));
 

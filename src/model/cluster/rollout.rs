@@ -1,7 +1,7 @@
 //! How Cluster API replaces a pool's machines.
 
 use crate::diagnostic::Span;
-use crate::model::{Owner, Pool};
+use crate::model::{Managed, Owner, Pool};
 use crate::yaml::Spanned;
 
 #[derive(Clone)]
@@ -35,11 +35,15 @@ pub(crate) struct Pace {
 impl Pool {
     /// A pool that does not say is rolled with Cluster API's defaults.
     pub fn pace(&self) -> Pace {
-        let (rollout, is_control_plane) = (self.rollout.as_ref(), matches!(self.owner, Owner::ControlPlane(_)));
+        let rollout = self.rollout.as_ref();
         Pace {
             surge: rollout.map_or(1, Rollout::surge),
             unavailable: rollout.map_or(0, Rollout::unavailable),
-            path: if is_control_plane { "spec.rolloutStrategy.rollingUpdate" } else { "spec.strategy.rollingUpdate" },
+            path: match self.owner {
+                _ if self.managed().is_some_and(Managed::is_v1beta2) => "spec.rollout.strategy.rollingUpdate",
+                Owner::ControlPlane(_) => "spec.rolloutStrategy.rollingUpdate",
+                _ => "spec.strategy.rollingUpdate",
+            },
             span: rollout.and_then(|rollout| rollout.max_surge).map(|surge| surge.span),
         }
     }

@@ -19,7 +19,7 @@ pub(crate) use crate::manifest::{Named, share_namespace};
 use crate::model::{AbsolutePath, Member};
 use crate::release::ProviderVersion;
 use crate::slots::Retention;
-use crate::yaml::{Node, Text};
+use crate::yaml::{Node, Packed, Text};
 
 /// A provider's fields.
 pub(crate) type Fields = Node<'static>;
@@ -106,9 +106,11 @@ impl Template {
 pub(crate) struct SlotPool {
     /// In today's spelling.
     pub kind: &'static str,
+    /// Without its slots.
     pub object: Arc<Fields>,
-    /// The field of its `spec` that lists the slots.
-    pub list: &'static str,
+    pub entries: Arc<[Packed]>,
+    /// One for each entry.
+    pub keys: Vec<Option<Box<str>>>,
     pub key: SlotKey,
     pub retention: Retention,
     pub lifecycle: &'static Lifecycle,
@@ -128,12 +130,11 @@ impl SlotPool {
     }
 
     /// Each slot, after its key.
-    pub fn slots(&self) -> impl Iterator<Item = (&str, &Fields)> {
-        let entries = self.object.get("spec").map_or(&[][..], |spec| spec.items_at(self.list));
-        entries.iter().filter_map(|entry| Some((entry.text_at(self.key.field())?, entry)))
+    pub fn slots(&self) -> impl Iterator<Item = (&str, &Packed)> {
+        self.keys.iter().zip(&*self.entries).filter_map(|(key, entry)| Some((key.as_deref()?, entry)))
     }
 
-    pub fn by_key(&self) -> HashMap<&str, &Fields> {
+    pub fn by_key(&self) -> HashMap<&str, &Packed> {
         self.slots().collect()
     }
 

@@ -39,10 +39,14 @@ pub(crate) struct Managed {
 }
 
 impl Managed {
+    /// Known only in a plan.
+    pub fn is_v1beta2(&self) -> bool {
+        self.object.as_ref().is_some_and(|object| object.is_v1beta2())
+    }
+
     /// As its own API version spells it.
     pub fn rollout_after_path(&self) -> &'static str {
-        let is_v1beta2 = self.object.as_ref().is_some_and(|object| object.is_v1beta2());
-        if is_v1beta2 { "spec.rollout.after" } else { "spec.rolloutAfter" }
+        if self.is_v1beta2() { "spec.rollout.after" } else { "spec.rolloutAfter" }
     }
 
     /// Whether a deployment is told to make workers of any minor: `core/reconcilers/machineset/machineset_preflight.go`.

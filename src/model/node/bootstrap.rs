@@ -58,7 +58,8 @@ pub(crate) struct UserFile {
     pub content_span: Span,
     /// Its content in a preview, if that differs. It is searched once for all machines.
     pub masked: OnceLock<Option<String>>,
-    /// Only the verdict is kept, since aliases can make the values of a short file very large.
+    /// Its documents are kept only if they are surely small, since aliases can make those of a short file very large.
+    pub parsed: OnceLock<Option<Vec<Value<'static>>>>,
     pub malformed: OnceLock<bool>,
     pub span: Span,
 }
@@ -83,7 +84,9 @@ impl UserFile {
 
     /// That text as YAML or JSON, if it is either.
     pub fn documents(&self) -> Option<Vec<Value<'static>>> {
-        parse_documents(self.literal_text()?.as_bytes())
+        let text = self.literal_text()?;
+        let parse = || parse_documents(text.as_bytes());
+        if text.len() <= 1024 && !text.contains('*') { self.parsed.get_or_init(parse).clone() } else { parse() }
     }
 
     /// Whether there is such a text, and it is neither.

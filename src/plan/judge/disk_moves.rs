@@ -27,7 +27,9 @@ pub(super) fn check(rules: &Lifecycle, moves: &Moves<'_>, notes: &mut Notes) {
             for disk in one.machine.disks().iter().filter(is_taken) {
                 let entries = entries.get_or_insert_with(|| pool.by_key());
                 let Some(entry) = one.place.as_ref().and_then(|(_, key)| entries.get(key.as_str())) else { continue };
-                for (problem, finding) in check_move(rule, &rules.disk_lists[0], [before, after], entry, &disk.path()) {
+                for (problem, finding) in
+                    check_move(rule, &rules.disk_lists[0], [before, after], &entry.unpack(), &disk.path())
+                {
                     notes.extend(reported.insert((pool.name(), problem)).then_some(finding));
                 }
             }

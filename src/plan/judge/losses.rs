@@ -61,6 +61,7 @@ pub(super) fn in_idle_slots(
     let mut lost = Vec::new();
     for (key, entry) in pool.slots().filter(|(key, _)| !kept.contains_key(key) && !in_use.contains(&(pool.name(), key)))
     {
+        let entry = entry.unpack();
         for list in pool.lifecycle.disk_lists.iter().filter(|list| list.is_persistent) {
             let name = |disk: &Fields| disk.text_at(list.key).unwrap_or("0").to_owned();
             let may_exist = |disk: &&Fields| {

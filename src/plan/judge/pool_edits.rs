@@ -44,6 +44,7 @@ pub(super) fn check(inventory: &Inventory<'_>, new: Side<'_>, notes: &mut Notes)
                 ),
                 None => {}
                 Some(next) => {
+                    let [entry, next] = &[entry, next].map(|slot| slot.unpack());
                     for path in rules.fixed_addresses.iter().filter(|_| is_held) {
                         if let Some(span) = changed_address(entry, next, path) {
                             let help =

@@ -219,7 +219,8 @@ fn disks(context: &mut Context<'_>, machine: &MachineSpec, slot: &kinds::Slot) -
 
     let persistent = slot.persistent_disks.iter().map(|disk| (disk, true));
     let all = persistent.chain(slot.ephemeral_disks.iter().map(|disk| (disk, false)));
-    all.filter_map(|(disk, is_persistent)| {
+    let mut disks = Vec::with_capacity(all.size_hint().0);
+    disks.extend(all.filter_map(|(disk, is_persistent)| {
         let unit = match disk.unit_number.filter(|_| is_persistent) {
             Some(written) => number_in(&written, "unitNumber", 0..=LAST_UNIT.into()).and_then(|unit: u8| {
                 if unit != CONTROLLER_UNIT && !template_units.contains(&unit) {
@@ -250,6 +251,6 @@ fn disks(context: &mut Context<'_>, machine: &MachineSpec, slot: &kinds::Slot) -
             is_persistent,
             span: disk.name.span,
         })
-    })
-    .collect()
+    }));
+    disks
 }

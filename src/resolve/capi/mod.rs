@@ -65,7 +65,7 @@ pub(super) fn resolve<'a>(
     match pools.first_mut().filter(|pool| pool.members.iter().all(|member| member.slot.is_some())) {
         _ if hosted.is_some() => infrastructure.encryption = EncryptionAuthor::Elsewhere,
         _ if request.binding.is_some() => {}
-        Some(pool) => pick_coredns(context, cluster, &infrastructure, settings, pool),
+        Some(pool) => pick_coredns(cluster, &infrastructure, settings, pool),
         None => infrastructure.encryption = EncryptionAuthor::User,
     }
     // vSphere's supervisor mode makes a balancer, as a hosted control plane does.
@@ -209,18 +209,12 @@ fn missing_endpoint(cluster: &Object<ClusterSpec>, absent: Option<&Reference>) -
 
 /// Alauda's providers take CoreDNS from the platform's registry, in a project that depends on its version.
 fn pick_coredns(
-    context: &mut Context<'_>,
     cluster: &Object<ClusterSpec>,
     infrastructure: &Infrastructure<'_>,
     settings: &ClusterSettingsSpec,
     pool: &mut Pool,
 ) {
-    let installed = context.optional(given(&settings.provider_version), |version| {
-        ProviderVersion::parse(version).ok_or_else(|| {
-            Finding::error(Code::InvalidValue, version.span, format!("`{version}` is not a version"))
-                .help("write it like `v1.0.17`")
-        })
-    });
+    let installed = given(&settings.provider_version).and_then(|version| ProviderVersion::parse(version));
     let applies =
         infrastructure.picks_coredns_since.is_some_and(|since| installed.is_none_or(|installed| installed >= since));
     let annotated = [Some(&cluster.metadata), infrastructure.metadata].into_iter().flatten();

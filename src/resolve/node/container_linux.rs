@@ -215,6 +215,7 @@ impl Reader<'_, '_> {
             span,
             content_span,
             masked: Default::default(),
+            parsed: Default::default(),
             malformed: Default::default(),
         });
         self.files.last_mut()

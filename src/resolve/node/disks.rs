@@ -62,7 +62,7 @@ impl Context<'_> {
         let filesystem = self.optional(given(fields.filesystem), data_filesystem);
         let mut mount_options = self.each(fields.mount_options, |option| single_word(option, "mountOptions"));
         if mount_options.is_empty() {
-            mount_options.extend(fields.default_options.iter().map(|&option| option.to_owned()));
+            mount_options = fields.default_options.iter().map(|&option| option.to_owned()).collect();
         }
         Some(Volume {
             mkfs_options: self.each(fields.mkfs_options, |option| single_line(option, "options")),

@@ -57,6 +57,7 @@ impl Context<'_> {
             secret: source.map(|source| format!("{}/{}", source.name, source.key)),
             content_span: inline.filter(|_| file.encoding.is_none()).unwrap_or(&file.path).span,
             masked: Default::default(),
+            parsed: Default::default(),
             malformed: Default::default(),
             span: file.path.span,
         })

@@ -37,6 +37,7 @@ impl Context<'_> {
             return self.report(Finding::error(Code::ConflictingFields, gateway.span, message).help("keep one"));
         }
         let metric = Some(FIRST_DEFAULT_METRIC + index as u32);
+        nic.routes.reserve_exact(1);
         nic.routes.push(Route {
             to,
             via: gateway.value,
@@ -78,7 +79,7 @@ impl Context<'_> {
     }
 
     pub(crate) fn resolver(&mut self, nameservers: &[Text], search: &[Text]) -> Resolver {
-        let mut addresses = Vec::new();
+        let mut addresses = Vec::with_capacity(nameservers.len());
         for address in self.each(nameservers, parse_address) {
             if !addresses.contains(&address.value) {
                 addresses.push(address.value);

@@ -27,13 +27,7 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    /// The field that lists a pool object's slots.
-    fn slot_list(&self, pool: &Record) -> &'static str {
-        let mut lists = self.kinds.pools.iter().map(|kind| kind.slots);
-        lists.find(|list| pool.get("spec").is_some_and(|spec| spec.get(list).is_some())).unwrap_or_default()
-    }
-
     pub fn slots<'r>(&self, pool: &'r Record) -> &'r [Record] {
-        pool.get("spec").map_or(&[], |spec| spec.items_at(self.slot_list(pool)))
+        self.kinds.slots_path(pool).map_or(&[], |path| pool.items_at(&path))
     }
 }

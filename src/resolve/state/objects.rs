@@ -71,8 +71,9 @@ fn add_slot_pools(records: &Records, rules: &'static Rules, objects: &mut Object
             let hours: u64 = object.text_at(field).and_then(|hours| hours.parse().ok()).unwrap_or(default);
             Retention::For(Duration::from_secs(hours.saturating_mul(3600)))
         });
-        let (list, key) = (rules.slot_list(object), rules.kinds.slot_key);
-        let pool = SlotPool { kind, object: Arc::clone(object), list, key, retention, lifecycle: &rules.lifecycle };
+        let (entries, key, lifecycle) = (records.slots_of(object), rules.kinds.slot_key, &rules.lifecycle);
+        let keys = entries.iter().map(|entry| entry.unpack().text_at(key.field()).map(Box::from)).collect();
+        let pool = SlotPool { kind, object: Arc::clone(object), entries, keys, key, retention, lifecycle };
         objects.slot_pools.entry(kind).or_default().entry(object.namespace(), object.name(), || Arc::new(pool));
     }
     let Some(pools) = objects.slot_pools.get(kind) else { return };

@@ -56,6 +56,15 @@ require() {
   ((STATUS == 0)) || end_checks
 }
 
+# require_parts PART...: each is one of the scenario's PARTS.
+# shellcheck disable=SC2153 # the scenario sets it
+require_parts() {
+  local part
+  for part; do
+    [[ " ${PARTS[*]} " == *" $part "* ]] || cannot_run "no part is called $part; there are: ${PARTS[*]}"
+  done
+}
+
 skip() {
   skipped=$((skipped + 1))
   say "SKIP $*"

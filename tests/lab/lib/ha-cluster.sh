@@ -43,8 +43,9 @@ test_ha_cluster() {
   check 'the cluster comes back from a power cut on every control plane' survives_blackout
 }
 
+# render_cluster [OPTION...]
 render_cluster() {
-  render "$RUN/first"
+  render "$RUN/first" "$@"
   secrets kubeconfig >"$RUN/kubeconfig"
 }
 

@@ -23,6 +23,17 @@ kubernetes_programs() {
   cached "kubernetes-$1-$2" build_kubernetes_programs "kubernetes-$1=$2"
 }
 
+# link_releases DIR RELEASE...: links each one's node and server programs into DIR/RELEASE.
+link_releases() {
+  local release part
+  for release in "${@:2}"; do
+    mkdir "$1/$release"
+    for part in node server; do
+      ln "$(kubernetes_programs "$part" "$release")"/kube* "$1/$release"
+    done
+  done
+}
+
 build_kubernetes_programs() {
   local directory=$1 package=$2
   micromamba create --yes --quiet --no-deps --prefix "$directory/prefix" \

@@ -14,12 +14,9 @@ for part in servers process; do
 done
 
 prepare() {
-  local part
   command -v go >/dev/null || cannot_run 'Go is not on PATH'
   (($#)) || set -- "${PARTS[@]}"
-  for part; do
-    [[ " ${PARTS[*]} " == *" $part "* ]] || cannot_run "no part is called $part; there are: ${PARTS[*]}"
-  done
+  require_parts "$@"
   prepare_api_servers
   if [[ $* == *speed* ]]; then find_controller --release; else find_controller; fi
   if [[ $* == *boot* ]]; then prepare_ha_cluster "${PACKAGED_KUBERNETES[-1]}"; fi

@@ -4,18 +4,13 @@
 RELEASES=(1.30.3 1.32.3 1.34.3)
 
 prepare() {
-  local release part layer=$RUN/layer/opt/lab
+  local layer=$RUN/layer/opt/lab
   prepare_trees
   cached netplan-tree build_netplan "$NODE_TREE" >"$RUN/netplan-tree"
   mkdir -p "$layer" "$CACHE/contents-verdicts"
   cp -r "$LAB/contents/." "$LAB/../../data/releases/derive.py" "$layer"
   cp --dereference "$RUN/capiler" "$layer"
-  for release in "${RELEASES[@]}"; do
-    mkdir "$layer/$release"
-    for part in node server; do
-      ln "$(kubernetes_programs "$part" "$release")"/kube* "$layer/$release"
-    done
-  done
+  link_releases "$layer" "${RELEASES[@]}"
 }
 
 # build_netplan DIR TREE: the generator alone, as a layer over TREE.

@@ -14,9 +14,7 @@ done
 prepare() {
   local part
   (($#)) || set -- "${PARTS[@]}"
-  for part; do
-    [[ " ${PARTS[*]} " == *" $part "* ]] || cannot_run "no part is called $part; there are: ${PARTS[*]}"
-  done
+  require_parts "$@"
   export KUBEADM
   prepare_readers
   KUBEADM=$(kubernetes_programs node "${PACKAGED_KUBERNETES[-1]}")/kubeadm

@@ -11,10 +11,7 @@ for parts in "$LAB"/scenarios/nodes/*.sh; do
 done
 
 prepare() {
-  local part
-  for part; do
-    [[ " ${PARTS[*]} " == *" $part "* ]] || cannot_run "no part is called $part; there are: ${PARTS[*]}"
-  done
+  require_parts "$@"
   require_containers
   [[ -c /dev/net/tun ]] || cannot_run 'VMs need /dev/net/tun'
   prepare_node_image 1.34.3

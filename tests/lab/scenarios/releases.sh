@@ -5,7 +5,6 @@ TABLES=$LAB/../../data/releases
 RELEASES=("${PACKAGED_KUBERNETES[@]:2}")
 
 prepare() {
-  local release part
   install_packages python3
   mkdir "$RUN/programs"
   if [[ ${1:-} == derive ]]; then
@@ -15,12 +14,7 @@ prepare() {
     return
   fi
   cp "$(cached etcd build_etcd)/etcd" "$RUN"
-  for release in "${RELEASES[@]}"; do
-    mkdir "$RUN/programs/$release"
-    for part in node server; do
-      ln "$(kubernetes_programs "$part" "$release")"/kube* "$RUN/programs/$release"
-    done
-  done
+  link_releases "$RUN/programs" "${RELEASES[@]}"
 }
 
 build_etcd() {

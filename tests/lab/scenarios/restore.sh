@@ -49,9 +49,8 @@ scenario() {
 }
 
 render_pushed() {
-  render first --media iso
+  render_cluster --media iso
   shellcheck first/run.sh
-  secrets kubeconfig >"$RUN/kubeconfig"
 }
 
 # A line from the middle of each key that the script holds.

@@ -141,7 +141,7 @@ fn vm_edits<'r>((old, new): (&'r SlotPool, &SlotPool)) -> HashMap<&'r str, Vec<S
     let (slots, mut edits) = (new.by_key(), HashMap::new());
     for (key, before) in old.slots() {
         let Some(after) = slots.get(key).filter(|after| !after.same_as(before)) else { continue };
-        let [before, after] = [before, after].map(Shape::of_node);
+        let [before, after] = [before, after].map(|entry| Shape::of_node(&entry.unpack()));
         let fields = new.lifecycle.vm_fields.iter().filter(|field| before.texts(field) != after.texts(field));
         edits.insert(key, fields.map(|field| format!("`{field}` changed in the pool `{}`", new.name())).collect());
     }

@@ -13,6 +13,8 @@ use crate::model::{ImageTag, given, is_filled_later};
 use crate::release::{Version, defaults};
 use crate::yaml::Text;
 
+const MAX_CERTIFICATE_DAYS: i64 = 1095;
+
 pub(crate) fn check(scene: &Scene<'_>, findings: &mut Findings) {
     if let Some(object) = scene.control_plane {
         check_control_plane(scene, &object.spec, findings);
@@ -51,11 +53,12 @@ fn check_control_plane(scene: &Scene<'_>, spec: &ControlPlaneSpec, findings: &mu
     }
 
     let (leaves, authority) = (written.certificate_validity_period_days, written.ca_certificate_validity_period_days);
-    if let Some(days) = leaves.filter(|days| !(1..=1095).contains(&days.value)) {
-        findings.push(refused(days.span, format!("`certificateValidityPeriodDays` cannot be {days}"), "use 1 to 1095"));
+    if let Some(days) = leaves.filter(|days| !(1..=MAX_CERTIFICATE_DAYS).contains(&days.value)) {
+        let help = format!("use 1 to {MAX_CERTIFICATE_DAYS}");
+        findings.push(refused(days.span, format!("`certificateValidityPeriodDays` cannot be {days}"), help));
     }
     let authority = authority.map_or(defaults::CA_DAYS, |days| days.value);
-    if let Some(days) = leaves.filter(|days| days.value > authority && days.value <= 1095) {
+    if let Some(days) = leaves.filter(|days| days.value > authority && days.value <= MAX_CERTIFICATE_DAYS) {
         let message = format!("certificates cannot last {days} days under a CA that lasts {authority}");
         findings.push(refused(days.span, message, "lower it, or raise `caCertificateValidityPeriodDays`"));
     }
