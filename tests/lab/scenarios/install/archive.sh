@@ -20,6 +20,7 @@ try_archive() {
   check 'archive: bash completes a command' prints render complete_word rend
   check "archive: zsh's and fish's completions are there" others_complete
   check 'archive: groff takes the manual page' mentions 'from-rev' read_manual
+  check "archive: it has the linked crates' licences" mentions 'Permission is hereby granted' cat archive/share/doc/capiler/THIRD-PARTY
 }
 
 try_arm64() {
