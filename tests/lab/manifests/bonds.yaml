@@ -16,7 +16,7 @@ spec:
       bond: {mode: 802.3ad, lacpRate: fast, hashPolicy: layer3+4}
     - {name: lacp.7, vlan: {id: 7, link: lacp}}
   kubeadm:
-    preKubeadmCommands: [exit 1] # lab: the network is all that is needed
+    preKubeadmCommands: ["false"] # lab: the network is all that is needed
   machines:
     - hostname: bond-1
       address: 192.0.2.51/24

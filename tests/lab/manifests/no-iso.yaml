@@ -14,5 +14,5 @@ spec:
   podLogsPath: /var/lib/long/pods
   kubeadm:
     bootCommands: [echo boot >>/var/lib/boots]
-    preKubeadmCommands: [exit 1] # lab: nothing here needs a cluster
+    preKubeadmCommands: ["false"] # lab: nothing here needs a cluster
   machines: [{hostname: detached, address: 192.0.2.53/24}]
