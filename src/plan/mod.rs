@@ -149,6 +149,7 @@ pub fn plan(previous: Option<Sources>, next: Sources, options: &PlanOptions) -> 
         next_options.request.state = Some(Arc::new(inventory::with_assumed_claims(before, state)));
     }
     let mut after = analyse(next, &next_options, Depth::Checked);
+    drop(next_options);
     if options.options.request.cluster.is_some() && before.as_ref().is_some_and(|before| !before.clusters.is_empty()) {
         // Or what deletes it.
         after.findings.retain(|code, _| code != Code::NoCluster);

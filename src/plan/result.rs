@@ -1,5 +1,7 @@
 //! A plan as callers get it.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use crate::diagnostic::Report;
@@ -305,11 +307,11 @@ impl PlannedDisk {
 /// One thing that happens in a cluster.
 #[derive(Clone, Debug)]
 pub struct Step {
-    pub(super) cluster: String,
+    pub(super) cluster: Arc<str>,
     pub(super) kind: StepKind,
     pub(super) batch: usize,
-    pub(super) pool: Option<String>,
-    pub(super) machine: Option<String>,
+    pub(super) pool: Option<Box<str>>,
+    pub(super) machine: Option<Box<str>>,
     pub(super) summary: String,
     pub(super) operations: Vec<Operation>,
     pub(super) deed: Deed,
@@ -376,8 +378,8 @@ impl Step {
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub(super) kind: OperationKind,
-    pub(super) target: Option<String>,
-    pub(super) command: Option<String>,
+    pub(super) target: Option<Box<str>>,
+    pub(super) command: Option<Box<str>>,
 }
 
 impl Operation {
@@ -402,7 +404,7 @@ impl Operation {
     }
 
     pub(super) fn on(kind: OperationKind, target: impl Into<String>) -> Self {
-        Self { target: Some(target.into()), ..Self::new(kind) }
+        Self { target: Some(target.into().into()), ..Self::new(kind) }
     }
 
     pub(super) fn run(command: impl Into<String>) -> Self {
@@ -410,6 +412,6 @@ impl Operation {
     }
 
     pub(super) fn by(self, command: Option<String>) -> Self {
-        Self { command, ..self }
+        Self { command: command.map(Box::from), ..self }
     }
 }

@@ -18,7 +18,7 @@ use crate::scripts::Scripts;
 use crate::secrets_file::{self, Locked};
 
 /// How many machines are rendered at once, and so held in memory.
-const BATCH: usize = 128;
+const BATCH: usize = 64;
 /// The bytes of output at which the rest of a batch waits its turn.
 const BATCH_BYTES: usize = 8 << 20;
 

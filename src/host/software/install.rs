@@ -28,7 +28,7 @@ pub(super) fn add(builder: &mut Builder<'_, '_>) {
         extra_path => install.uses_extra_path().then_some(Install::EXTRA_PATH),
     };
     let origin = Origin::new("install", install.span);
-    builder.add_text("/etc/capiler/install.sh", render("install.sh", context), Mode::PRIVATE_PROGRAM, origin);
+    builder.add_text(Install::SCRIPT, render("install.sh", context), Mode::PRIVATE_PROGRAM, origin);
 }
 
 fn add_repository<'m>(builder: &mut Builder<'m, '_>, repository: &'m Repository, manager: PackageManager) {

@@ -24,6 +24,7 @@ pub(crate) struct Install {
 }
 
 impl Install {
+    pub const SCRIPT: &str = "/etc/capiler/install.sh";
     /// Where programs go on a system whose `/usr` is read-only. It is on no service's path.
     pub const EXTRA_PATH: &str = "/opt/bin";
 

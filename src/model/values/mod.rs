@@ -29,7 +29,7 @@ macro_rules! checked_text {
     ($($(#[$about:meta])* $name:ident,)*) => {$(
         $(#[$about])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-        pub(crate) struct $name(String);
+        pub(crate) struct $name(Box<str>);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -56,13 +56,13 @@ checked_text! {
 
 impl Hostname {
     pub fn fixed(name: &'static str) -> Self {
-        Self(name.to_owned())
+        Self(name.into())
     }
 
     /// `what` names the value in the message.
     pub fn parse(text: &Text, what: &str) -> Result<Self, Finding> {
         if Self::is_valid(text) {
-            return Ok(Self(text.value.clone()));
+            return Ok(Self(text.as_str().into()));
         }
         let tidied = text.trim().trim_end_matches('.').to_lowercase().replace('_', "-");
         let help = if Self::is_valid(&tidied) {
@@ -123,17 +123,21 @@ impl AbsolutePath {
                 name => path.extend(["/", name]),
             }
         }
-        if path.is_empty() { refuse("is the root directory", "name something below `/`") } else { Ok(Self(path)) }
+        if path.is_empty() {
+            refuse("is the root directory", "name something below `/`")
+        } else {
+            Ok(Self(path.into()))
+        }
     }
 
     /// For paths written in our own source.
     pub fn fixed(path: &'static str) -> Self {
-        Self(path.to_owned())
+        Self(path.into())
     }
 
     /// For names that our own source makes.
     pub fn join(&self, name: &str) -> Self {
-        Self(format!("{self}/{name}"))
+        Self(format!("{self}/{name}").into())
     }
 }
 
@@ -157,7 +161,7 @@ impl Word {
     /// `marks` are the characters allowed besides letters and digits, after the first.
     pub fn parse(text: &Text, what: &str, marks: &str, longest: usize) -> Result<Self, Finding> {
         if Self::is_valid(text, marks, longest) {
-            return Ok(Self(text.value.clone()));
+            return Ok(Self(text.as_str().into()));
         }
         Err(Finding::error(Code::InvalidName, text.span, format!("`{text}` is not a valid {what}"))
             .help(format!("use at most {longest} letters, digits and `{marks}`, starting with a letter or digit")))
@@ -179,7 +183,7 @@ impl Word {
 
     /// For words that our own source makes.
     pub fn generated(word: impl Into<String>) -> Self {
-        Self(word.into())
+        Self(word.into().into())
     }
 }
 

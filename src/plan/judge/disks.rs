@@ -106,7 +106,7 @@ pub(super) fn list<'a>(
         successor: None,
         disks,
     };
-    let mut machines = Vec::new();
+    let mut machines = Vec::with_capacity(moves.machines.len());
     for one in &moves.machines {
         let successor = one.successor.filter(|new| new.slot().is_some()).map(|new| new.member.name.as_str());
         let planned = PlannedMachine {
@@ -225,7 +225,7 @@ impl<'a> Fates<'a, '_> {
         };
         let [next, inherited] = [successor, heir].map(|new| new.map(|new| disks(side, new)).unwrap_or_default());
         let is_taken_over = side.and_then(|side| side.lifecycle()).is_some_and(|own| own.disk_move.is_some());
-        let mut planned = Vec::new();
+        let mut planned = Vec::with_capacity(own.len());
         for disk in &own {
             let same = inherited.iter().filter(|new| new.is_persistent()).find(|new| {
                 match disk.is_persistent() || !is_managed {

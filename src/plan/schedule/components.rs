@@ -15,7 +15,7 @@ fn run_all(commands: Vec<String>) -> Vec<Operation> {
     commands.into_iter().map(Operation::run).collect()
 }
 
-pub(super) fn prepare(inventory: &Inventory<'_>, moves: &Moves<'_>, steps: &mut Steps<'_>) {
+pub(super) fn prepare(inventory: &Inventory<'_>, moves: &Moves<'_>, steps: &mut Steps) {
     let Some(new) = inventory.new else { return };
     if !new.is_managed() && moves.added().next().is_some() {
         let summary = if inventory.old.is_some() {
@@ -50,7 +50,7 @@ pub(super) fn prepare(inventory: &Inventory<'_>, moves: &Moves<'_>, steps: &mut 
     }
 }
 
-pub(super) fn before_control_plane(inventory: &Inventory<'_>, moves: &Moves<'_>, steps: &mut Steps<'_>) {
+pub(super) fn before_control_plane(inventory: &Inventory<'_>, moves: &Moves<'_>, steps: &mut Steps) {
     let Some((old, new)) = inventory.sides() else { return };
     if let Some((from, to)) = cni_move(old, new).filter(|(from, to)| *from < to.value) {
         let summary = format!("upgrade the CNI, Kube-OVN, from {from} to {to} with the chart {}", kube_ovn_chart(&to));
@@ -72,7 +72,7 @@ pub(super) fn before_control_plane(inventory: &Inventory<'_>, moves: &Moves<'_>,
     }
 }
 
-fn overwrite(map: Stored, new: Side<'_>, then: Option<&str>, steps: &mut Steps<'_>) {
+fn overwrite(map: Stored, new: Side<'_>, then: Option<&str>, steps: &mut Steps) {
     let (Stored { name, key, .. }, settings) = (map, document(new, map));
     let (summary, command) = if Disclosure::None.settings(settings.clone()) == settings {
         let patch = Map::new().with("data", Map::new().with(key, write_document(&settings)));
@@ -108,7 +108,7 @@ fn coredns_image(side: Side<'_>) -> Option<String> {
     Some(cluster.coredns_image(&tag))
 }
 
-pub(super) fn after_control_plane(inventory: &Inventory<'_>, moves: &Moves<'_>, steps: &mut Steps<'_>) {
+pub(super) fn after_control_plane(inventory: &Inventory<'_>, moves: &Moves<'_>, steps: &mut Steps) {
     let Some(new) = inventory.new else { return };
     let Some(old) = inventory.old else { return install_cni(new, steps) };
     if moves.upgrades_in_place() {
@@ -137,7 +137,7 @@ pub(super) fn after_control_plane(inventory: &Inventory<'_>, moves: &Moves<'_>, 
     }
 }
 
-fn install_cni(new: Side<'_>, steps: &mut Steps<'_>) {
+fn install_cni(new: Side<'_>, steps: &mut Steps) {
     if !new.cluster.manifests.is_empty() {
         let summary = "the first node applies `manifests`; no Node is Ready unless a CNI is among them";
         steps.add(StepKind::AddOn, summary, Vec::new());

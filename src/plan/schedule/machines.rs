@@ -41,7 +41,7 @@ impl<'a, 'm> MachineSteps<'a, 'm> {
         }
     }
 
-    pub fn add(&mut self, moves: &[Move<'a>], steps: &mut Steps<'_>) {
+    pub fn add(&mut self, moves: &[Move<'a>], steps: &mut Steps) {
         let (mut last_wave, decided, peer) = (None, &self.moves.machines, self.peer());
         let mut first = Vec::new();
         for (old, peer) in self.leftovers.drain(..).filter_map(|old| Some((old, peer?))) {
@@ -61,8 +61,10 @@ impl<'a, 'm> MachineSteps<'a, 'm> {
             };
             let step =
                 steps.add_for(self.moves.machine(one), kind, summary, first.drain(..).chain(operations).collect());
-            let node = node_name(self.moves.machine(one));
-            step.deed = if kind == StepKind::Add { Deed::Add(node) } else { Deed::Remove(node) };
+            if self.is_manual {
+                let node = node_name(self.moves.machine(one));
+                step.deed = if kind == StepKind::Add { Deed::Add(node) } else { Deed::Remove(node) };
+            }
             step.batch -= usize::from(last_wave.replace(wave) == Some(wave));
         }
     }
@@ -133,7 +135,7 @@ impl<'a, 'm> MachineSteps<'a, 'm> {
             new.disks().iter().filter(|disk| disk.is_persistent).map(|disk| Operation::on(Kind::Attach, disk.path())),
         );
         operations.push(Operation {
-            target: self.command(|| format!("{}/{name}", new.cluster.title)),
+            target: self.command(|| format!("{}/{name}", new.cluster.title)).map(Box::from),
             ..Operation::new(Kind::Boot)
         });
         operations.push(Operation::new(Kind::Wait).by(self.command(|| commands::wait(new, self.is_running))));
@@ -152,7 +154,7 @@ impl<'a, 'm> MachineSteps<'a, 'm> {
     }
 
     /// A Node that stays takes its labels, annotations and taints through the API.
-    pub fn patch_nodes(&self, steps: &mut Steps<'_>) {
+    pub fn patch_nodes(&self, steps: &mut Steps) {
         for (index, one) in self.moves.machines.iter().enumerate().filter(|_| self.is_manual) {
             let Some(new) = one.counterpart.filter(|_| matches!(one.action, Action::Keep | Action::Update)) else {
                 continue;

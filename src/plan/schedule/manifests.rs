@@ -5,7 +5,7 @@ use crate::model::{Applied, Cluster, shell_word};
 use crate::plan::result::{Deed, Operation, StepKind};
 use crate::secrets::Disclosure;
 
-pub(super) fn apply_edits(old: &Cluster, new: &Cluster, steps: &mut Steps<'_>) {
+pub(super) fn apply_edits(old: &Cluster, new: &Cluster, steps: &mut Steps) {
     for (index, manifest) in new.manifests.iter().enumerate().filter(|(_, manifest)| !manifest.is_among(&old.manifests))
     {
         let (name, text) =

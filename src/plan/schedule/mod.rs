@@ -7,6 +7,8 @@ mod manifests;
 mod updates;
 mod way_back;
 
+use std::sync::Arc;
+
 pub(super) use self::commands::node_name;
 use self::machines::MachineSteps;
 use super::decide::Moves;
@@ -20,7 +22,7 @@ pub(super) fn schedule<'a>(
     moves: &Moves<'a>,
     notes: &mut Notes,
 ) -> (Vec<Step>, Option<WayBack>) {
-    let steps = &mut Steps { cluster: inventory.name, list: Vec::new() };
+    let steps = &mut Steps { cluster: inventory.name.into(), list: Vec::with_capacity(moves.list.len() + 16) };
     updates::back_up(moves, steps);
     components::prepare(inventory, moves, steps);
     steps.add_addons(&moves.addons.early);
@@ -42,15 +44,15 @@ pub(super) fn schedule<'a>(
     (std::mem::take(&mut steps.list), way_back)
 }
 
-struct Steps<'a> {
-    cluster: &'a str,
+struct Steps {
+    cluster: Arc<str>,
     list: Vec<Step>,
 }
 
-impl Steps<'_> {
+impl Steps {
     /// Adds a step in a batch of its own.
     fn add(&mut self, kind: StepKind, summary: impl Into<String>, operations: Vec<Operation>) -> &mut Step {
-        let (cluster, summary) = (self.cluster.to_owned(), summary.into());
+        let (cluster, summary) = (self.cluster.clone(), summary.into());
         let batch = self.list.last().map_or(1, |last| last.batch + 1);
         let index = self.list.len();
         self.list.push(Step {
@@ -74,7 +76,8 @@ impl Steps<'_> {
         operations: Vec<Operation>,
     ) -> &mut Step {
         let step = self.add(kind, summary, operations);
-        (step.pool, step.machine) = (Some(machine.pool.name.clone()), Some(machine.member.name.to_string()));
+        (step.pool, step.machine) =
+            (Some(machine.pool.name.as_str().into()), Some(machine.member.name.as_str().into()));
         step
     }
 
@@ -83,7 +86,7 @@ impl Steps<'_> {
     }
 }
 
-fn verify_names(successors: &[Machine<'_>], steps: &mut Steps<'_>) {
+fn verify_names(successors: &[Machine<'_>], steps: &mut Steps) {
     let Some(name) = successors.iter().map(|new| &new.member.name).find(|name| name.fqdn().is_some()) else { return };
     let summary = format!(
         "on each new node, check the names: on {name}, `hostname` prints {} and `hostname -f` the whole name",

@@ -5,13 +5,13 @@ use crate::plan::decide::update::Act;
 use crate::plan::decide::{Decided, Moves};
 use crate::plan::result::{Class, Deed, Operation, OperationKind, StepKind};
 
-pub(super) fn back_up(moves: &Moves<'_>, steps: &mut Steps<'_>) {
+pub(super) fn back_up(moves: &Moves<'_>, steps: &mut Steps) {
     if moves.updated().any(|one| one.machine.has_etcd() && one.verdict.class >= Some(Class::Pods)) {
         steps.add(StepKind::Prepare, "take a snapshot of etcd", Vec::new()).deed = Deed::Snapshot;
     }
 }
 
-pub(super) fn add<'m>(machines: impl Iterator<Item = &'m Decided<'m>>, steps: &mut Steps<'_>) {
+pub(super) fn add<'m>(machines: impl Iterator<Item = &'m Decided<'m>>, steps: &mut Steps) {
     let machines: Vec<_> = machines.filter(|one| one.verdict.has_script).collect();
     for pool in machines.chunk_by(|a, b| a.counterpart.map(|own| own.pool.id) == b.counterpart.map(|own| own.pool.id)) {
         let machine = pool[0].updated();

@@ -58,7 +58,7 @@ impl Change<'_> {
         self.push("kubelet", "version", states.clone(), &acts).old = is_upgraded.then(|| states[0].clone());
         if before != after || is_upgraded {
             // The script that installs them is among the files, and stands for them.
-            let script = self.items.iter().position(|item| item.name == "/etc/capiler/install.sh");
+            let script = self.items.iter().position(|item| item.name == Install::SCRIPT);
             script
                 .into_iter()
                 .for_each(|index| self.items[index].acts.extend([Act::Install, Act::Kubelet, Act::Drain, Act::Health]));
