@@ -80,6 +80,19 @@ fn no_excerpt_or_message_shows_a_sample() {
     }
 }
 
+/// A short document between two bare `---` lines is searched alone, and any other as part of a block of its file.
+#[test]
+fn an_excerpt_is_masked_alike_however_its_document_is_marked() {
+    for sample in secret_samples() {
+        let manifests = small_cluster(&format!("kubeadm: {}", json!({"files": [{"path": sample}]})), "");
+        let bare = format!("# a\n---\n{manifests}");
+        let [alone, in_block] = [&bare, &bare.replace("\n---\n", "\n--- # a\n")].map(|text| diagnose(text).to_string());
+        assert!(alone.contains("***"), "{alone}");
+        assert_hidden("a report", &alone);
+        assert_eq!(alone, in_block);
+    }
+}
+
 #[test]
 fn a_name_or_a_path_can_say_that_all_of_a_value_is_secret() {
     let binary = "/3Bhc3N3b3JkPU1BUktFUg=="; // 0xff, and `password=MARKER`
