@@ -129,7 +129,7 @@ impl<'m, 'f> Documents<'m, 'f> {
             settings.push(Placeholder { text: Text::new(text.to_string(), span), usage });
         }
         let is_ours = |word: &&str| machine.slot().is_some() && !(machine.cluster.is_bound() && *word == "PROVIDER_ID");
-        let may_have_word = text.contains('_');
+        let may_have_word = text.contains('_'); // as each of `WORDS` does
         for word in WORDS.into_iter().filter(|word| may_have_word && is_ours(word)) {
             let places: Vec<_> = whole_words(&text, word).collect();
             if places.is_empty() {

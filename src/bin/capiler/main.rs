@@ -33,7 +33,7 @@ use capiler::Schema;
 use clap::Parser;
 use console::Console;
 
-/// A run makes millions of small values. A release links musl, whose own allocator is slow with several threads.
+/// A run makes millions of small values on several threads. musl's allocator is slow at that, and glibc's slower than this.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

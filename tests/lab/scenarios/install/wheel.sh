@@ -17,6 +17,8 @@ try_wheel() {
   mkdir wheel
   require 'wheel: pip installs it where there is no Rust' pip_installs
   check 'wheel: it brings the command, and not the controller' prints capiler find wheel/venv/bin -name 'capiler*' -printf %f
+  check "wheel: it has the linked crates' licences" mentions 'Permission is hereby granted' \
+    cat wheel/venv/lib/*/site-packages/capiler-*/licenses/THIRD-PARTY
   does_the_main_job wheel as_user "$RUN/wheel" venv/bin/capiler
   check 'wheel: pip takes one for arm64, and each for musl too' suits_other_platforms
   check 'wheel: the hook capiler-check runs what pip installed' hook_runs_installed_command
